@@ -1,0 +1,180 @@
+"""The commands. They hold no logic, and import the pipeline only when they run."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import click
+
+import tinyrl_gen
+from tinyrl_gen.errors import CheckError, InputError
+from tinyrl_gen.targets import TARGETS
+
+if TYPE_CHECKING:
+    from tinyrl_gen.report.report import Report
+
+Command = Callable[..., None]
+
+# Values are checked by the Options class, so that Python callers get the same messages.
+OPTIONS: dict[str, dict[str, Any]] = {
+    "name": {"help": "Prefix of every file and C symbol."},
+    "out": {"metavar": "DIR", "help": "Where to write. A build's default is generated/NAME."},
+    "seed": {"metavar": "N", "help": "The same seed gives the same bytes. Default 0."},
+    "agent": {"metavar": "table|dqn", "help": "Default: a table for discrete states, else a DQN."},
+    "hidden": {"metavar": "64,64", "help": "Widths of a DQN's hidden layers."},
+    "discount": {"metavar": "G", "help": "From 0 to 1."},
+    "steps": {"metavar": "N", "help": "Train for exactly N steps. Default: until the return stops improving."},
+    "batch": {"metavar": "N", "help": "Minibatch size on the host."},
+    "update-every": {"metavar": "N", "help": "Environment steps per update on the host."},
+    "target": {"metavar": "CORE", "help": f"{', '.join(TARGETS)}. A build's default is cortex-m0plus."},
+    "optimize": {"metavar": "size|speed", "help": "A build's default is size."},
+    "learner/--no-learner": {"default": None, "help": "Whether to emit learning on the device. A build does."},
+    "flash": {"metavar": "BYTES", "help": "Fail if the linked code takes more on the target; 2K works."},
+    "ram": {"metavar": "BYTES", "help": "The same for RAM, stack included."},
+    "min-return": {"metavar": "R", "help": "Fail unless the generated C reaches this mean return."},
+    "episodes": {"metavar": "N", "help": "Episodes to measure the return on. Default: at least 100."},
+    "env": {"metavar": "PROBLEM", "help": "The problem to play. Needed if it runs your own code."},
+    "allow-unchecked": {"is_flag": True, "help": "Pass even if a compiler or the emulator is missing."},
+    "json": {"is_flag": True, "help": "Print the report as JSON, and nothing else."},
+}
+EMITTING = ("name", "out", "target", "optimize", "learner/--no-learner", "flash", "ram")
+BUILDING = (
+    *EMITTING,
+    "seed",
+    "agent",
+    "hidden",
+    "discount",
+    "steps",
+    "batch",
+    "update-every",
+    "min-return",
+    "episodes",
+)
+
+
+def options(*names: str) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for name in reversed([*names, "json"]):
+            command = click.option(f"--{name}", **OPTIONS[name])(command)
+        return command
+
+    return decorate
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="tinyrl-gen")
+def main() -> None:
+    """Turns a reinforcement-learning problem into integer-only C for microcontrollers.
+
+    Exit status: 0 done; 1 a check failed; 2 bad usage or input.
+    """
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the products are too small to share out
+
+
+@main.command()
+@options(*BUILDING)
+def maze(**given: Any) -> None:
+    """Build an agent for the six-room maze."""
+    _build("maze", **given)
+
+
+@main.command()
+@click.argument("problem")
+@options(*BUILDING)
+def build(problem: str, **given: Any) -> None:
+    """Train, emit, verify, size and plot. PROBLEM is a Gymnasium id."""
+    _build(problem, **given)
+
+
+@main.command()
+@click.argument("folder", metavar="DIR")
+@options(*EMITTING)
+def emit(folder: str, json: bool, **given: Any) -> None:
+    """Write the C again from the saved model, say for another target."""
+    with _running(json):
+        output = tinyrl_gen.load(folder).emit(**given)
+    _show(output.report, json, f"Files are in {output.folder}")
+
+
+@main.command()
+@click.argument("folder", metavar="DIR")
+@options("target", "flash", "ram", "allow-unchecked")
+def verify(folder: str, json: bool, **given: Any) -> None:
+    """Check the C on disk against the saved model, bit for bit."""
+    with _running(json):
+        report = tinyrl_gen.load(folder).verify(**given)
+    _show(report, json)
+
+
+@main.command()
+@click.argument("folder", metavar="DIR")
+@options("target", "flash", "ram")
+def size(folder: str, json: bool, **given: Any) -> None:
+    """Measure the C on disk: object files, linked bytes, stack and cycles."""
+    with _running(json):
+        report = tinyrl_gen.load(folder).size(**given)
+    _show(report, json, objects=True)
+
+
+@main.command("eval")
+@click.argument("folder", metavar="DIR")
+@options("env", "seed", "episodes", "min-return")
+def evaluate(folder: str, json: bool, **given: Any) -> None:
+    """Measure the return of the C on disk."""
+    with _running(json):
+        report = tinyrl_gen.load(folder).eval(**given)
+    _show(report, json)
+
+
+@main.command()
+@click.argument("folder", metavar="DIR")
+def plot(folder: str) -> None:
+    """Draw the plots again."""
+    with _running(json=False):
+        paths = tinyrl_gen.load(folder).plot()
+    click.echo("\n".join(map(str, paths)))
+
+
+def _build(problem: str, json: bool, **given: Any) -> None:
+    from tinyrl_gen.report.progress import progress_bar
+
+    with _running(json), progress_bar() as progress:
+        output = tinyrl_gen.build(problem, progress=progress, **given)
+    _show(output.report, json, f"Files are in {output.folder}")
+
+
+@contextmanager
+def _running(json: bool) -> Iterator[None]:
+    """Turns failures into a line and an exit status, and keeps what an environment prints off standard output."""
+    sys.path.append("")  # so that module:Id finds a module in the current folder
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    except InputError as error:
+        _fail(error, [" ".join(str(error).split())], 2)
+    except CheckError as error:
+        if error.report:
+            _show(error.report, json)
+        _fail(error, str(error).splitlines(), 1)
+    except KeyboardInterrupt as error:
+        _fail(error, ["interrupted"], 130)
+
+
+def _fail(error: BaseException, causes: list[str], status: int) -> NoReturn:
+    click.echo(
+        "; ".join(["\n".join(f"Error: {cause}" for cause in causes), *getattr(error, "__notes__", ())]), err=True
+    )
+    sys.exit(status)
+
+
+def _show(report: "Report", json: bool, closing: str = "", *, objects: bool = False) -> None:
+    from rich.console import Console
+
+    from tinyrl_gen.report.summary import summary
+
+    if json:
+        return click.echo(report.to_json(), nl=False)
+    Console().print(summary(report, objects=objects))
+    return click.echo(closing, nl=bool(closing))

@@ -1,0 +1,1 @@
+"""Problems, and the simulators behind them."""

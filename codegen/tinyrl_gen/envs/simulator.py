@@ -1,0 +1,82 @@
+"""A Gymnasium environment as the rest of the tool sees it: checked, flattened, and with episodes that end."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from tinyrl_gen.envs.spaces import action_space, observation_reader
+from tinyrl_gen.errors import InputError
+from tinyrl_gen.model import Outcome
+
+Seen = Any  # a state's number, or the bytes of a float32 vector
+Mask = bytes  # a bit for each allowed action; empty where the environment has no masks
+Policy = Callable[[Seen, Mask], int]
+
+RUNNING, TERMINATED, TRUNCATED = map(int, Outcome)
+
+
+class Simulator:
+    def __init__(self, env: gymnasium.Env[Any, Any], episode_limit: int = 0) -> None:
+        self.actions = action_space(env.action_space)
+        self.observation = observation_reader(env.observation_space)
+        self.episode_limit = episode_limit  # the episode is truncated here; the survey sets it if none is declared
+        self.masked = False
+        self.steps = self.terminations = 0
+        self._env, self._read, self._episode_end = env, self.observation.read, 0
+        has_method = env.has_wrapper_attr("action_masks")
+        self._mask_method = env.get_wrapper_attr("action_masks") if has_method else None
+
+    def reset(self, seed: int | None = None) -> tuple[Seen, Mask]:
+        self._episode_end = self.steps + self.episode_limit if self.episode_limit else 0
+        try:
+            observation, info = self._env.reset(seed=seed)
+            self.masked = self.masked or bool(self._mask_method) or "action_mask" in info
+            return self._read(observation), self._mask(info) if self.masked else b""
+        except Exception as error:
+            raise self._failure("the reset after step", error) from error
+
+    def step(self, action: int) -> tuple[Seen, Mask, float, int]:
+        self.steps += 1
+        try:
+            observation, reward, terminated, truncated, info = self._env.step(action)
+            reward = float(reward)
+            if not math.isfinite(reward):
+                raise InputError(f"its reward is {reward}")
+            outcome = RUNNING
+            if terminated:
+                outcome, self.terminations = TERMINATED, self.terminations + 1
+            elif truncated or self.steps == self._episode_end:
+                outcome = TRUNCATED
+            return self._read(observation), self._mask(info, outcome) if self.masked else b"", reward, outcome
+        except Exception as error:
+            raise self._failure("step", error) from error
+
+    def play(self, policy: Policy, seed: int) -> float:
+        """The return of one episode."""
+        step, total, outcome = self.step, 0.0, RUNNING
+        seen, mask = self.reset(seed)
+        while outcome == RUNNING:
+            seen, mask, reward, outcome = step(policy(seen, mask))
+            total += reward
+        return total
+
+    def allowed(self, mask: Mask) -> list[int]:
+        """The actions that a mask allows."""
+        bits = int.from_bytes(mask, "little") or -1
+        return [self.actions.first + index for index in range(self.actions.count) if bits >> index & 1]
+
+    def _mask(self, info: dict[str, Any], outcome: int = RUNNING) -> Mask:
+        mask = self._mask_method() if self._mask_method else info.get("action_mask")
+        if mask is None and outcome != TERMINATED:
+            raise InputError("it gave an action mask before, but none now")
+        flags = np.asarray([False] * self.actions.count if mask is None else mask, bool)
+        if flags.shape != (self.actions.count,):
+            raise InputError(f"its action mask has shape {flags.shape}, for {self.actions.count} actions")
+        return np.packbits(flags, bitorder="little").tobytes()
+
+    def _failure(self, when: str, error: Exception) -> InputError:
+        cause = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+        return InputError(f"the environment failed at {when} {self.steps}: {cause}")

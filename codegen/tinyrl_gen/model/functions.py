@@ -1,0 +1,128 @@
+"""The shapes and formats of the value functions. Their weights are one flat array in the model."""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import ClassVar, Literal
+
+from tinyrl_gen.fixed import (
+    ACTIVATION_BITS,
+    ACTIVATION_LIMIT,
+    ACTIVATION_ONE,
+    DELTA_BITS,
+    INT16_MAX,
+    INT32_MAX,
+    MASTER_BITS,
+    OUTPUT_BITS,
+)
+
+InputCoding = Literal["vector", "one_hot", "scalar"]
+
+
+@dataclass(frozen=True)
+class Table:
+    """A row for each state, a column for each action."""
+
+    rows: int
+    actions: int
+    kind: Literal["table"] = "table"
+
+    value_type: ClassVar[str] = "int16"
+    value_shift: ClassVar[int] = 0  # fraction bits that a value has beyond a reward's
+    target_shift: ClassVar[int] = MASTER_BITS  # the same for a learning target
+
+    @property
+    def size(self) -> int:
+        return self.rows * self.actions
+
+    @property
+    def value_limit(self) -> int:
+        return INT16_MAX
+
+
+@dataclass(frozen=True)
+class Layer:
+    """A dense layer: a row of weights for each output, then a bias for each."""
+
+    inputs: int
+    outputs: int
+    fraction_bits: int
+    limit: int  # weights and biases saturate here
+
+    @classmethod
+    def fitted(cls, inputs: int, outputs: int, fan_in: int) -> "Layer":
+        """The finest format in which no sum can overflow, and weights have room to grow."""
+        limit = min(INT16_MAX, (INT32_MAX - ACTIVATION_ONE * 4) // largest_input_sum(fan_in))
+        wanted_range = 16 / math.sqrt(fan_in)
+        return cls(inputs, outputs, min(12, round(math.log2(limit / wanted_range))), limit)
+
+    @property
+    def size(self) -> int:
+        return (self.inputs + 1) * self.outputs
+
+
+@dataclass(frozen=True)
+class Network:
+    """Dense layers with ReLU between them, and one output for each action."""
+
+    coding: InputCoding
+    layers: tuple[Layer, ...]
+    offset: int = 0  # added to every output, so that a blank network starts near the true values
+    kind: Literal["dqn"] = "dqn"
+
+    value_type: ClassVar[str] = "int32"
+    value_shift: ClassVar[int] = OUTPUT_BITS - DELTA_BITS
+    target_shift: ClassVar[int] = value_shift
+
+    @classmethod
+    def fitted(cls, coding: InputCoding, widths: tuple[int, ...], offset: int = 0) -> "Network":
+        layers = tuple(
+            Layer.fitted(inputs, outputs, fan_in=1 if coding == "one_hot" and index == 0 else inputs)
+            for index, (inputs, outputs) in enumerate(pairwise(widths))
+        )
+        return cls(coding, layers, offset)
+
+    @property
+    def widths(self) -> tuple[int, ...]:
+        return (self.layers[0].inputs, *(layer.outputs for layer in self.layers))
+
+    @property
+    def fan_ins(self) -> tuple[int, ...]:
+        """How many inputs of each layer can be other than zero at once."""
+        return (1 if self.coding == "one_hot" else self.widths[0], *self.widths[1:-1])
+
+    @property
+    def blank_shifts(self) -> tuple[int, ...]:
+        """A blank weight is 16 random bits shifted down by this: to within about 1 / sqrt(fan-in) of zero."""
+        return tuple(
+            15 - min(layer.limit.bit_length() - 1, layer.fraction_bits - (fan_in.bit_length() - 1) // 2)
+            for layer, fan_in in zip(self.layers, self.fan_ins, strict=True)
+        )
+
+    def step_shifts(self, rate_shift: int) -> tuple[int, ...]:
+        """For each layer: from a delta times an activation to the step of a weight."""
+        return tuple(DELTA_BITS + ACTIVATION_BITS + rate_shift - layer.fraction_bits for layer in self.layers)
+
+    @property
+    def size(self) -> int:
+        return sum(layer.size for layer in self.layers)
+
+    @property
+    def output_shift(self) -> int:
+        return ACTIVATION_BITS + self.layers[-1].fraction_bits - OUTPUT_BITS
+
+    @property
+    def value_limit(self) -> int:
+        largest_sum = largest_input_sum(self.fan_ins[-1]) * self.layers[-1].limit
+        return (largest_sum >> self.output_shift) + 1 + abs(self.offset)
+
+    def delta_limit(self, batch: int) -> int:
+        """Errors passed backwards saturate here, so that neither of the sums they enter can overflow."""
+        per_delta = [layer.outputs * layer.limit for layer in self.layers[1:-1]]
+        per_delta += [self.layers[-1].limit, batch * ACTIVATION_LIMIT]
+        return min(INT16_MAX, (INT32_MAX - ACTIVATION_ONE * 4) // max(per_delta))
+
+
+def largest_input_sum(fan_in: int) -> int:
+    """The largest sum of a neuron's inputs, with the constant one that its bias multiplies."""
+    return fan_in * ACTIVATION_LIMIT + ACTIVATION_ONE

@@ -1,0 +1,87 @@
+"""The model: all that passes from training to code generation."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from tinyrl_gen.fixed import ACTIVATION_ONE, DISCOUNT_BITS, to_real
+from tinyrl_gen.model.functions import Network, Table
+from tinyrl_gen.model.settings import Settings
+from tinyrl_gen.model.spaces import Discrete, Rescale, Vector
+
+Goal = Literal["size", "speed"]
+
+C_KEYWORDS = re.compile(
+    "auto|bool|break|case|char|const|continue|default|do|double|else|enum|extern|float|for|goto|if|inline|int|long"
+    "|register|restrict|return|short|signed|sizeof|static|struct|switch|typedef|union|unsigned|void|volatile|while"
+)
+
+
+def checked_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", name) or C_KEYWORDS.fullmatch(name):
+        raise ValueError("it must be a C identifier: a letter, then up to 63 letters, digits or _, and no keyword")
+    return name
+
+
+@dataclass(frozen=True)
+class Deployment:
+    """Which C is written from a model."""
+
+    target: str = "cortex-m0plus"
+    optimize: Goal = "size"
+    learner: bool = True
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    observation: Discrete | Vector
+    actions: Discrete
+    function: Table | Network
+    reward_fraction_bits: int  # negative where rewards are large
+    discount: int  # Q14
+    settings: Settings
+    weights: tuple[int, ...]
+    state_masks: tuple[int, ...] = ()  # built in: for each state, a bit for each allowed action
+    runtime_masks: bool = False  # the caller passes a mask with every observation
+    deployment: Deployment = Deployment()
+
+    @property
+    def value_fraction_bits(self) -> int:
+        return self.reward_fraction_bits + self.function.value_shift
+
+    @property
+    def real_discount(self) -> float:
+        return to_real(self.discount, DISCOUNT_BITS)
+
+    @property
+    def mask_bytes(self) -> int:
+        return (self.actions.count + 7) // 8
+
+    @property
+    def forbidden(self) -> int:
+        """The value that marks an action as not allowed. No learned value reaches it."""
+        return -(2**15) if self.function.value_type == "int16" else -(2**31)
+
+    @property
+    def scalar_step(self) -> int:
+        """What each state adds to a network's single input, which runs from 0 to 1."""
+        assert isinstance(self.observation, Discrete)
+        return round(ACTIVATION_ONE / max(1, self.observation.count - 1))
+
+    @property
+    def reward_from_milli(self) -> Rescale:
+        return Rescale.of(2.0**self.reward_fraction_bits / 1000)
+
+    def with_masks_marked(self, weights: tuple[int, ...]) -> tuple[int, ...]:
+        """A table holds its built-in masks in its own cells, so that choosing an action need not look them up."""
+        if not (self.state_masks and isinstance(self.function, Table)):
+            return weights
+        allowed = (mask >> action & 1 for mask in self.state_masks for action in range(self.actions.count))
+        return tuple(weight if kept else self.forbidden for weight, kept in zip(weights, allowed, strict=True))
+
+    @property
+    def description(self) -> str:
+        if isinstance(self.function, Network):
+            return f"a {'-'.join(map(str, self.function.widths))} network"
+        return f"a table of {self.function.rows} by {self.function.actions} values"

@@ -1,0 +1,36 @@
+"""Range analysis: the largest magnitude of each 32-bit accumulator, for any input and any reachable weights."""
+
+import math
+
+from tinyrl_gen.errors import InputError
+from tinyrl_gen.fixed import ACTIVATION_LIMIT, GRADIENT_LIMIT, INT32_MAX
+from tinyrl_gen.model.functions import Network, largest_input_sum
+from tinyrl_gen.model.model import Model
+
+
+def accumulator_bounds(model: Model) -> dict[str, int]:
+    function, settings = model.function, model.settings
+    value = function.value_limit << function.target_shift - function.value_shift
+    target = value + settings.lookahead * (2**15 << function.target_shift)
+    bounds = {"target": target, "error": target + value}
+    if not isinstance(function, Network):
+        return bounds
+    batch = settings.replay.batch if settings.replay else 1
+    delta = function.delta_limit(batch)
+    carry = 0 if settings.replay else 1 << min(function.step_shifts(settings.rate_shift))
+    for index, (layer, fan_in) in enumerate(zip(function.layers, function.fan_ins, strict=True), 1):
+        bounds[f"layer {index} forward"] = largest_input_sum(fan_in) * layer.limit
+        if index > 1:
+            with_delta = 1 if index == len(function.layers) else layer.outputs
+            bounds[f"layer {index} backward"] = with_delta * delta * layer.limit
+        bounds[f"layer {index} gradient"] = batch * delta * ACTIVATION_LIMIT + carry
+    return bounds | ({"momentum": 8 * GRADIENT_LIMIT} if settings.replay else {})
+
+
+def headroom(model: Model) -> dict[str, float]:
+    """The bits that each accumulator has to spare in its worst case. A model with too few is refused."""
+    bounds = accumulator_bounds(model)
+    for name, bound in bounds.items():
+        if bound > INT32_MAX:
+            raise InputError(f"the {name} sum of {model.description} could overflow: use narrower layers")
+    return {name: round(math.log2(INT32_MAX / bound), 3) for name, bound in bounds.items()}

@@ -1,0 +1,92 @@
+"""The ways in which a value moves towards its target. Each changes the learner's state in place."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from tinyrl_gen.fixed import (
+    ERROR_LIMIT,
+    GRADIENT_LIMIT,
+    INT16_MAX,
+    MASTER_BITS,
+    PEAK_BITS,
+    RANDOM_MULTIPLIER,
+)
+from tinyrl_gen.model import Model, Network
+from tinyrl_gen.reference import network as passes
+from tinyrl_gen.reference.conversions import Ints
+from tinyrl_gen.reference.network import per_weight, round_shift
+
+State = Any  # a numpy record, as model.layout describes it
+PEAK_FLOOR = 1 << PEAK_BITS - 1
+
+
+def draw(state: State, bits: int) -> int:
+    """The next random number of the given width."""
+    state["random"] = word = (int(state["random"]) * RANDOM_MULTIPLIER + 1) % 2**32
+    return word >> 32 - bits
+
+
+def step_cell(model: Model, state: State, cell: int, target: int) -> None:
+    value = int(state["weights"][cell])
+    step = (target - (value << MASTER_BITS)) >> model.settings.rate_shift
+    value += (step + draw(state, MASTER_BITS)) >> MASTER_BITS
+    state["weights"][cell] = max(-INT16_MAX, min(value, INT16_MAX))
+
+
+def average_cell(state: State, cell: int, target: int) -> None:
+    master, limit = int(state["master"][cell]), INT16_MAX << MASTER_BITS
+    master += int((target - master) / int(state["visits"][cell]))
+    state["master"][cell] = master = max(-limit, min(master, limit))
+    state["weights"][cell] = (master + (1 << MASTER_BITS - 1)) >> MASTER_BITS
+
+
+def sgd(model: Model, network: Network, state: State, observation: Ints, action: int, target: int) -> None:
+    activations, values = passes.forward(network, state["weights"], passes.inputs(model, network, observation))
+    limit = network.delta_limit(1)
+    errors = np.zeros_like(values)
+    errors[0, action] = np.clip((target - values[0, action]) >> network.value_shift, -limit, limit)
+    deltas = passes.backward(network, state["weights"], activations, errors)
+    shifts = network.step_shifts(model.settings.rate_shift)
+    steps = passes.gradient(activations, deltas) >> (per_weight(network, shifts) - min(shifts))
+    order = _carry_order(network)
+    moves = np.zeros_like(steps)
+    moves[order] = np.diff((draw(state, min(shifts)) + steps[order].cumsum()) >> min(shifts), prepend=0)
+    limits = per_weight(network, [layer.limit for layer in network.layers])
+    state["weights"] = (state["weights"] + moves).clip(-limits, limits)
+
+
+@cache
+def _carry_order(network: Network) -> Ints:
+    """The weights in the order in which remainders pass between them: neuron by neuron, from the output down."""
+    _, matrices, biases = zip(*passes.split(network, np.arange(network.size)), strict=True)
+    parts = [biases[-1]]
+    for depth in reversed(range(len(matrices) - 1)):
+        incoming = [matrices[0]] if depth == 0 else []
+        parts.append(np.column_stack([matrices[depth + 1].T, biases[depth], *incoming]).ravel())
+    return np.concatenate(parts)
+
+
+def adamax(model: Model, network: Network, state: State, observations: Ints, actions: Ints, targets: Ints) -> None:
+    activations, values = passes.forward(network, state["weights"], passes.inputs(model, network, observations))
+    taken = np.arange(len(actions)), actions
+    errors = (targets - values[taken]).clip(-ERROR_LIMIT, ERROR_LIMIT)
+    largest, exponent = int(np.bitwise_or.reduce(abs(errors))), 0
+    while largest >> exponent + 2 > network.delta_limit(len(actions)) // 2:
+        exponent += 1
+    deltas = np.zeros_like(values)
+    deltas[taken] = round_shift(errors, exponent + 2)
+    gradient = passes.gradient(activations, passes.backward(network, state["weights"], activations, deltas))
+    gradient = gradient.clip(-(GRADIENT_LIMIT >> exponent), GRADIENT_LIMIT >> exponent) << exponent
+
+    state["momentum"] = np.trunc((7 * state["momentum"].astype(np.int64) + gradient) / 8)
+    state["peak"] = np.maximum(abs(gradient), state["peak"] - ((state["peak"] - PEAK_FLOOR) >> 10))
+    _, peak_bits = np.frexp(state["peak"])
+    direction = state["momentum"].astype(np.int64) >> (peak_bits - PEAK_BITS)
+
+    master_bits = per_weight(network, [layer.fraction_bits + MASTER_BITS for layer in network.layers])
+    limits = per_weight(network, [layer.limit << MASTER_BITS for layer in network.layers])
+    steps = (direction << master_bits) >> (PEAK_BITS + int(state["rate_shift"]))
+    state["master"] = (state["master"] + steps).clip(-limits, limits)
+    state["weights"] = round_shift(state["master"], MASTER_BITS)

@@ -1,0 +1,1 @@
+"""What a run tells its user: report.json, the summary, and plots."""

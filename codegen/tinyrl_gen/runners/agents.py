@@ -1,0 +1,113 @@
+"""An agent that takes real units, twice over: the generated C through cffi, and the numpy reference.
+
+Both give the same bits, so the choice between them never changes a result.
+"""
+
+import platform
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, Protocol
+
+import cffi
+import numpy as np
+
+from tinyrl_gen.emit import c_files, render
+from tinyrl_gen.envs.simulator import Mask, Policy, Seen
+from tinyrl_gen.model import Model, Outcome
+from tinyrl_gen.model.layout import learner_layout
+from tinyrl_gen.reference import policy
+from tinyrl_gen.reference.conversions import Ints, encode_observation, encode_reward
+from tinyrl_gen.reference.learner import Learner
+from tinyrl_gen.targets import HOST
+from tinyrl_gen.toolchain.compiler import missing_compiler, shared_library, write_files
+
+TRAINING_FLAGS = ("-O3", *(["-march=native"] if platform.machine() == "x86_64" else []))
+
+
+class Agent(Protocol):
+    """A blank learner. `begin` gives an episode's first action; `step` learns, and gives the next."""
+
+    state: Any  # the learner's record, live
+
+    @property
+    def greedy(self) -> Policy: ...
+    @property
+    def begin(self) -> Policy: ...
+    @property
+    def step(self) -> Callable[[Seen, Mask, float, int], int]: ...
+
+
+def agent_factory(model: Model) -> Callable[[int], Agent]:
+    """Makes agents from seeds: compiled ones, unless there is no compiler."""
+    if missing_compiler(HOST):
+        return partial(ReferenceAgent, model)
+    return partial(CompiledAgent, Library(model, c_files(model), TRAINING_FLAGS))
+
+
+def frozen_policy(model: Model, files: dict[str, str]) -> tuple[Policy, str]:
+    """The policy in these C files, or the reference's if there is no compiler, and which it is."""
+    if missing_compiler(HOST):
+        weights = np.array(model.weights)
+
+        def decide(seen: Seen, mask: Mask) -> int:
+            return policy.greedy(model, weights, _code(model, seen), _bits(model, mask))
+
+        return decide, "the numpy reference"
+    return Library(model, files, ("-O2",)).decide, "the generated C"
+
+
+class Library:
+    """A model's C files, compiled for the host and loaded."""
+
+    def __init__(self, model: Model, files: dict[str, str], flags: tuple[str, ...]) -> None:
+        self.model, self.ffi = model, cffi.FFI()
+        self.ffi.cdef(render("harness/agent.h", model))
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+            sources = write_files(Path(scratch), files | {"agent.c": render("harness/agent.c", model)})
+            self.c: Any = self.ffi.dlopen(str(shared_library(Path(scratch, "agent.so"), sources, *flags)))
+
+    def decide(self, seen: Seen, mask: Mask) -> int:
+        action: int = self.c.decide(seen, mask)
+        return action
+
+
+class CompiledAgent:
+    def __init__(self, library: Library, seed: int) -> None:
+        c, self._library = library.c, library
+        memory = np.zeros(c.agent_size() + 64, np.uint8)
+        memory = memory[-memory.ctypes.data % 64 :]  # aligned for vector loads
+        pointer = library.ffi.from_buffer(memory.data)
+        c.agent_start(pointer, seed)
+        self.state: Any = np.ndarray((), learner_layout(library.model), memory)
+        self.greedy = partial(c.agent_exploit, pointer)
+        self.begin = partial(c.agent_begin, pointer)
+        self.step = partial(c.agent_step, pointer)
+
+
+class ReferenceAgent:
+    def __init__(self, model: Model, seed: int) -> None:
+        self._model, self._learner = model, Learner(model, seed, trained=False)
+        self.state = self._learner.state
+
+    def greedy(self, seen: Seen, mask: Mask) -> int:
+        return self._learner.greedy(_code(self._model, seen), _bits(self._model, mask))
+
+    def begin(self, seen: Seen, mask: Mask) -> int:
+        self._now = _code(self._model, seen)
+        self._action = self._learner.act(self._now, _bits(self._model, mask))
+        return self._action
+
+    def step(self, seen: Seen, mask: Mask, reward: float, outcome: int) -> int:
+        following, code = _code(self._model, seen), int(encode_reward(self._model, reward))
+        self._learner.learn(self._now, self._action, code, following, outcome, _bits(self._model, mask))
+        return self.begin(seen, mask) if outcome == Outcome.RUNNING else self._action
+
+
+def _code(model: Model, seen: Seen) -> Ints:
+    return encode_observation(model, np.frombuffer(seen, np.float32) if isinstance(seen, bytes) else seen)
+
+
+def _bits(model: Model, mask: Mask) -> list[int] | None:
+    return list(mask) if model.runtime_masks else None

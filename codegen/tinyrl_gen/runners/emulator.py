@@ -1,0 +1,64 @@
+"""Calls the functions of a linked image on an emulated Cortex-M core."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from tinyrl_gen.errors import CheckError
+from tinyrl_gen.targets import Target
+from tinyrl_gen.toolchain.objects import functions, loaded_bytes
+
+IMAGE_SIZE = 0x1000_0000  # from address 0, where the default linker script puts everything
+RAM, RAM_SIZE = 0x2000_0000, 0x1000_0000
+STACK_TOP = RAM + RAM_SIZE
+RETURN_ADDRESS = 0x100  # below the image, so reaching it means that the call has returned
+
+
+def missing_emulator() -> str | None:
+    return None if find_spec("unicorn") else "the emulator is missing (pip install unicorn)"
+
+
+class Emulator:
+    def __init__(self, target: Target, image: Path, instruction_limit: int) -> None:
+        import unicorn
+
+        self._unicorn: Any = unicorn
+        self._arm: Any = unicorn.arm_const
+        self._functions, self._limit, self._free = functions(target, image), instruction_limit, RAM
+        # No UC_MODE_MCLASS: it would select a Cortex-M33, which runs instructions that these cores lack.
+        self.cpu = self._unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)
+        self.cpu.ctl_set_cpu_model(getattr(self._arm, str(target.emulated_cpu)))
+        self.cpu.mem_map(0, IMAGE_SIZE)
+        self.cpu.mem_map(RAM, RAM_SIZE, unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE)
+        for address, content in loaded_bytes(image).items():
+            self.cpu.mem_write(address, content)
+
+    def place(self, content: bytes) -> int:
+        """Copies bytes into RAM, and returns their address."""
+        address, self._free = self._free, self._free + (len(content) + 7) // 8 * 8
+        self.cpu.mem_write(address, content)
+        return address
+
+    def read(self, address: int, size: int) -> bytes:
+        return bytes(self.cpu.mem_read(address, size))
+
+    def call(self, function: str, *arguments: int) -> None:
+        for register, argument in enumerate(arguments, self._arm.UC_ARM_REG_R0):
+            self.cpu.reg_write(register, argument)
+        self.cpu.reg_write(self._arm.UC_ARM_REG_SP, STACK_TOP)
+        self.cpu.reg_write(self._arm.UC_ARM_REG_LR, RETURN_ADDRESS | 1)
+        try:
+            self.cpu.emu_start(self._functions[function] | 1, RETURN_ADDRESS, count=self._limit)
+        except self._unicorn.UcError as error:
+            raise CheckError(f"the C faulted: {error}") from error
+        if self.cpu.reg_read(self._arm.UC_ARM_REG_PC) != RETURN_ADDRESS:
+            raise CheckError(f"the C did not return within {self._limit:,} instructions")
+
+    def trace(self, function: str, *arguments: int) -> list[tuple[int, int]]:
+        """Calls the function, and returns the address and size of each basic block that it ran."""
+        blocks: list[tuple[int, int]] = []
+        hook = self.cpu.hook_add(self._unicorn.UC_HOOK_BLOCK, lambda _, at, size, __: blocks.append((at, size)))
+        self.cpu.ctl_remove_cache(0, IMAGE_SIZE)  # code translated earlier knows nothing of the hook
+        self.call(function, *arguments)
+        self.cpu.hook_del(hook)
+        return blocks

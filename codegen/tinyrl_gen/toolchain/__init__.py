@@ -1,0 +1,1 @@
+"""Compilers and what they produce. The only package that starts other programs."""

@@ -1,0 +1,49 @@
+"""Estimates Cortex-M cycles from a disassembly, by Arm's published timings with no wait states."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from tinyrl_gen.targets import Target
+from tinyrl_gen.toolchain.compiler import run_tool
+
+LINE = re.compile(r"^\s*(?P<address>[0-9a-f]+):\s+(?P<name>[a-z]+)\S*\s*(?P<operands>.*)$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Cost:
+    instructions: int = 0
+    cycles: int = 0
+
+
+class Timing:
+    def __init__(self, target: Target, image: Path) -> None:
+        listing = run_tool(target, "objdump", "--disassemble", "--no-show-raw-insn", image)
+        self._code = {int(line["address"], 16): (line["name"], line["operands"]) for line in LINE.finditer(listing)}
+        self._target = target
+        self._blocks: dict[tuple[int, int], tuple[int, int, str]] = {}
+
+    def cost(self, trace: list[tuple[int, int]]) -> Cost:
+        """Of a run through these basic blocks, each an address and a size."""
+        instructions = cycles = 0
+        for block, (following, _) in zip(trace, [*trace[1:], (0, 0)], strict=True):
+            if block not in self._blocks:
+                self._blocks[block] = self._straight_line(*block)
+            count, spent, last = self._blocks[block]
+            refill = 0 if following == sum(block) else 2 if last == "bl" else self._target.pipeline_stages - 1
+            instructions, cycles = instructions + count, cycles + spent + refill
+        return Cost(instructions, cycles)
+
+    def _straight_line(self, address: int, size: int) -> tuple[int, int, str]:
+        code = [self._code[at] for at in range(address, address + size, 2) if at in self._code]
+        cycles, previous = len(code), ""
+        for name, operands in code:
+            if name.startswith(("push", "pop", "ldm", "stm")):
+                cycles += operands.partition("{")[2].count(",") + 1
+            elif name.startswith(("ldrd", "strd")):
+                cycles += 2
+            elif name.startswith(("ldr", "str")):
+                # A three-stage core overlaps an access with the load before it.
+                cycles += not (self._target.pipeline_stages > 2 and previous.startswith("ldr"))
+            previous = name
+        return len(code), cycles, previous

@@ -1,0 +1,79 @@
+"""What experience shows of a problem's scales. Every default is derived from this."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tinyrl_gen.envs.experience import Experience, random_policy, rollout
+from tinyrl_gen.envs.returns import derive_seed
+from tinyrl_gen.envs.simulator import TERMINATED, Simulator
+
+SURVEY_STEPS = 10_000
+SURVEY_HOLD = 64
+SHORTEST_LIMIT = 1000
+
+
+@dataclass(frozen=True)
+class Survey:
+    low: tuple[float, ...]  # of each element of a vector observation, outliers aside
+    high: tuple[float, ...]
+    largest_reward: float  # in magnitude
+    top_reward: float
+    best_reward: float  # of the steps that do not terminate, and so can come again
+    good_reward: float  # a tenth of those steps earn more
+    mean_reward: float
+    sparse: bool  # nearly every step has the same reward and outcome
+    deterministic: bool  # in discrete states, an action always had the same result
+    episode_limit: int
+
+    @classmethod
+    def of(cls, experience: Experience, episode_limit: int) -> "Survey":
+        low, high = (), ()
+        if experience.seen.ndim > 1:
+            low, high = np.quantile(experience.following, [0.002, 0.998], axis=0, method="nearest").tolist()
+        repeating = experience.rewards[experience.outcomes != TERMINATED]
+        repeating = repeating if repeating.size else np.zeros(1)
+        return cls(
+            tuple(low),
+            tuple(high),
+            largest_reward=float(abs(experience.rewards).max()),
+            top_reward=float(experience.rewards.max()),
+            best_reward=float(repeating.max()),
+            good_reward=float(np.quantile(repeating, 0.9, method="nearest")),
+            mean_reward=sum(repeating.tolist()) / repeating.size,
+            sparse=np.unique(repeating, return_counts=True)[1].max() > 0.99 * len(experience.rewards),
+            deterministic=experience.seen.ndim == 1 and _is_deterministic(experience),
+            episode_limit=episode_limit,
+        )
+
+    def horizon(self, discount: float) -> float:
+        """How many steps' worth of reward a value adds up."""
+        return 1 / (1 - discount) if discount < 1 else self.episode_limit
+
+    def with_rewards_of(self, other: "Survey") -> "Survey":
+        return replace(
+            self,
+            largest_reward=max(self.largest_reward, other.largest_reward),
+            top_reward=max(self.top_reward, other.top_reward),
+            best_reward=max(self.best_reward, other.best_reward),
+            good_reward=max(self.good_reward, other.good_reward),
+        )
+
+    def with_observations_of(self, other: "Survey") -> "Survey":
+        return replace(self, low=tuple(map(min, self.low, other.low)), high=tuple(map(max, self.high, other.high)))
+
+
+def _is_deterministic(experience: Experience) -> bool:
+    parts = (experience.seen, experience.actions, experience.following, experience.rewards)
+    transitions = set(zip(*(part.tolist() for part in parts), strict=True))
+    return len(transitions) == len({transition[:2] for transition in transitions})
+
+
+def explore(simulator: Simulator, seed: int) -> Experience:
+    """Plays at random. Where the environment declares no time limit, it sets one that episodes can live with."""
+    policy = random_policy(simulator, derive_seed(seed, "survey actions"), SURVEY_HOLD)
+    experience = rollout(simulator, policy, SURVEY_STEPS, derive_seed(seed, "survey"))
+    if not simulator.episode_limit:
+        lengths = [episode.stop - episode.start for episode in experience.episodes()]
+        simulator.episode_limit = max([SHORTEST_LIMIT, *(2 * length for length in lengths)])
+    return experience

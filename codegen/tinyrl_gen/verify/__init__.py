@@ -1,0 +1,1 @@
+"""Checks of the generated C: its constants, its results, and its cost."""

@@ -1,0 +1,84 @@
+"""What the numpy reference makes of a script, and where the C's results first differ from it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from tinyrl_gen.emit import render
+from tinyrl_gen.emit.plan import fields
+from tinyrl_gen.fixed import INT16_MAX
+from tinyrl_gen.model import Discrete, Model
+from tinyrl_gen.model.layout import Record, learner_layout, observation_type, record
+from tinyrl_gen.reference import policy
+from tinyrl_gen.reference.conversions import encode_observation, encode_reward, rescale
+from tinyrl_gen.reference.learner import Learner
+from tinyrl_gen.verify.script import Script, Start, input_layout
+
+
+def output_layout(model: Model, learner: Any = None) -> Record:
+    values = (model.function.value_type, (model.actions.count,))
+    of_policy = {
+        "policy_values": values,
+        "policy": "int32",
+        "obs_from_float": None if isinstance(model.observation, Discrete) else observation_type(model),
+    }
+    of_learner = {
+        "reward_from_float": "int16",
+        "reward_from_milli": "int16",
+        "values": values,
+        "greedy": "int32",
+        "act": "int32",
+        "learner": learner or learner_layout(model),
+    }
+    return record(of_policy | of_learner if model.deployment.learner else of_policy)
+
+
+def harness(model: Model) -> str:
+    size = learner_layout(model).itemsize
+    return render(
+        "harness/parity.c",
+        model,
+        input_fields=fields(input_layout(model)),
+        output_fields=fields(output_layout(model, learner=("uint8", (size,)))),
+        learner_size=size,
+        starts=Start,
+    )
+
+
+def expected_outputs(model: Model, script: Script) -> Script:
+    outputs: Script = np.zeros(len(script), output_layout(model))
+    weights = np.array(model.weights)
+    if not isinstance(model.observation, Discrete):
+        outputs["obs_from_float"] = encode_observation(model, script["real_obs"])
+    for step, out in zip(script, outputs, strict=True):
+        obs = step["obs"]
+        mask, next_mask = (step["allowed"], step["next_allowed"]) if model.runtime_masks else (None, None)
+        out["policy_values"] = policy.values(model, weights, obs)
+        out["policy"] = policy.greedy(model, weights, obs, mask)
+        if not model.deployment.learner:
+            continue
+        out["reward_from_float"] = encode_reward(model, step["real_reward"])
+        out["reward_from_milli"] = rescale(int(step["raw"]), model.reward_from_milli, INT16_MAX)
+        if step["start"] != Start.GO_ON:
+            learner = Learner(model, int(step["seed"]), trained=step["start"] == Start.TRAINED)
+        out["values"], out["greedy"] = learner.values(obs), learner.greedy(obs, mask)
+        out["act"] = learner.act(obs, mask)
+        learner.learn(obs, int(step["action"]), int(step["reward"]), step["next"], int(step["outcome"]), next_mask)
+        out["learner"] = learner.state
+    return outputs
+
+
+def first_mismatch(expected: Script, found: bytes) -> str | None:
+    """The earliest step that differs, and its first value to do so."""
+    differences = _differences("", expected, np.frombuffer(found, expected.dtype))
+    return min(differences, key=lambda difference: difference[0], default=(0, None))[1]
+
+
+def _differences(path: str, expected: Script, found: Script) -> Iterator[tuple[int, str]]:
+    for name in expected.dtype.names or ():
+        yield from _differences(f"{path}.{name}".lstrip("."), expected[name], found[name])
+    if not expected.dtype.names and (unequal := np.argwhere(expected != found)).size:
+        step, *indexes = at = tuple(unequal[0].tolist())
+        where = path + "".join(f"[{index}]" for index in indexes)
+        yield step, f"at step {step}, {where} is {found[at]} in C and {expected[at]} in the reference"

@@ -1,0 +1,1 @@
+"""The Jinja templates of every file that tinyrl-gen writes."""

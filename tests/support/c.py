@@ -1,0 +1,43 @@
+"""Compiles generated C, and runs small programs against it."""
+
+import subprocess
+import tempfile
+from pathlib import Path
+
+from tinyrl_gen.emit import c_files
+from tinyrl_gen.toolchain.compiler import write_files
+from tinyrl_gen.verify.cores import check_cores
+from tinyrl_gen.verify.parity import expected_outputs
+from tinyrl_gen.verify.script import extremes, full_script
+
+STRICT = ["-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-pedantic", "-Werror"]
+SANITIZED = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+
+
+def compiler(*command, cwd):
+    return subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True)
+
+
+def run_main(model, body, *, before="", flags=SANITIZED):
+    """Runs `body` as main, with a `learner` at hand, and returns the numbers that it gave to show()."""
+    main = f"""
+        #include <stdio.h>
+        #include <string.h>
+        #include "{model.name}_float.h"
+        #define show(number) printf("%.17g\\n", (double)(number))
+        static {model.name}_learner_t learner;
+        {before}
+        int main(void) {{ {body} return 0; }}
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        sources = write_files(Path(folder), c_files(model) | {"main.c": main})
+        built = compiler("gcc", "-std=c99", "-O1", *flags, *sources, "-o", "main", cwd=folder)
+        assert built.returncode == 0, built.stderr
+        ran = subprocess.run([Path(folder, "main")], capture_output=True, text=True, timeout=300)
+    assert ran.returncode == 0, ran.stderr
+    return [float(line) for line in ran.stdout.split()]
+
+
+def on_every_core(model, files=None):
+    script = full_script(model, extremes(model, 24))
+    return check_cores(model, files or c_files(model), script, expected_outputs(model, script))
