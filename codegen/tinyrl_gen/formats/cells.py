@@ -1,9 +1,10 @@
 """Columns of a sheet as numbers, flags or names, with the place of any cell that is none of these."""
 
-import math
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,7 @@ Mask = NDArray[np.bool_]
 
 FLAGS = dict.fromkeys(["true", "t", "yes", "y", "on"], 1.0) | dict.fromkeys(["false", "f", "no", "n", "off"], 0.0)
 NO_VALUE = re.compile(r"|[-+]?(nan|inf|infinity)|null|n/?a|#.*[!?a]")  # the last: #N/A, #DIV/0! and their like
+INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\0\x1a\u200b\ufeff]")  # a terminal's colours, and padding
 LARGEST = float(np.finfo(np.float32).max)
 MOST_WORDS = 1_000_000
 
@@ -29,10 +31,10 @@ class Column:
         self.codes = np.zeros(len(lines), np.int32)  # 0 for a number
         self.words: dict[str, int] = {}  # to their codes, from 1
 
-    def store(self, rows: slice, cells: Sequence[str], has_commas: bool) -> None:
+    def store(self, rows: slice, cells: Sequence[str], text: str) -> None:
+        """`text` is the same cells, one a line."""
         with suppress(ValueError):
-            decimals = [cell.replace(",", ".") for cell in cells] if has_commas else cells
-            values = np.fromiter(map(float, decimals), np.float64, len(cells))
+            values = np.array(text.replace(",", ".").split("\n") if "," in text else cells, np.float64)
             if (np.abs(values) <= LARGEST).all():
                 self.values[rows] = values
                 return
@@ -44,7 +46,7 @@ class Column:
     def _parse(self, cell: str) -> tuple[float, int]:
         if (value := number(cell)) is not None:
             return value, 0
-        return 0.0, self.words.setdefault(cell.strip().lower(), len(self.words) + 1)
+        return 0.0, self.words.setdefault(word(cell), len(self.words) + 1)
 
     def error(self, row: int, problem: str) -> InputError:
         return cell_error(self.path, int(self.lines[row]), self.index, self.name, problem)
@@ -57,7 +59,7 @@ class Column:
             raise self.error(row, f"{cause}: write {wanted}, or remove the row")
 
     def holds(self, words: Iterable[str]) -> Mask:
-        return np.isin(self.codes, [self.words[word] for word in words if word in self.words])
+        return np.isin(self.codes, [self.words[found] for found in words if found in self.words])
 
     def valueless(self) -> Mask:
         return self.holds(filter(NO_VALUE.fullmatch, self.words))
@@ -77,7 +79,7 @@ class Column:
     def flags(self, needed: Mask) -> Mask:
         is_flag = self.holds(FLAGS) | ((self.codes == 0) & np.isin(self.values, (0, 1)))
         self.refuse(needed & ~is_flag, "true or false, or 1 or 0")
-        raised: Mask = self.holds(word for word, value in FLAGS.items() if value) | (self.values == 1)
+        raised: Mask = self.holds(name for name, value in FLAGS.items() if value) | (self.values == 1)
         return raised
 
     def _has_flags(self) -> bool:
@@ -88,14 +90,14 @@ class Column:
         self.refuse(needed & self.valueless(), "a value")
         used = set(np.unique(self.codes[needed]).tolist())
         numbers = np.unique(self.values[needed & (self.codes == 0)]).tolist()
-        return [*map(name_of, numbers), *sorted(word for word, code in self.words.items() if code in used)]
+        return [*map(name_of, numbers), *sorted(name for name, code in self.words.items() if code in used)]
 
     def positions(self, needed: Mask, names: Sequence[str]) -> NDArray[np.int64]:
         """Where each cell's name comes in `names`."""
         position = {name: index for index, name in enumerate(names)}
         numbers, which = np.unique(self.values, return_inverse=True)
         by_number = np.array([position.get(name_of(value), -1) for value in numbers.tolist()], np.int64)
-        by_word = np.array([-1, *(position.get(word, -1) for word in self.words)], np.int64)
+        by_word = np.array([-1, *(position.get(name, -1) for name in self.words)], np.int64)
         positions = np.where(self.codes > 0, by_word[self.codes], by_number[which])
         self.refuse(needed & (positions < 0), f"one of {', '.join(names[:20])}")
         return positions
@@ -140,19 +142,24 @@ def read_columns(sheet: Sheet, indexes: Iterable[int]) -> dict[int, Column]:
         for index, column in columns.items():
             text = "\n".join(batch.columns[index])
             marks.note(column, rows.start, text)
-            column.store(rows, batch.columns[index], has_commas="," in text)
+            column.store(rows, batch.columns[index], text)
     marks.check(sheet.delimiter)
     for column in columns.values():
         column.values, column.codes = column.values[:count], column.codes[:count]
     return columns
 
 
+def word(cell: str) -> str:
+    """One spelling for cells that look the same, but for their case."""
+    return " ".join(unicodedata.normalize("NFKC", INVISIBLE.sub("", cell)).lower().split())
+
+
 def number(cell: str) -> float | None:
     try:
-        value = float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+        value = float(word(cell).replace(",", ".").replace("\N{MINUS SIGN}", "-"))
     except ValueError:
         return None
-    return value if math.fabs(value) <= LARGEST else None
+    return value if abs(value) <= LARGEST else None
 
 
 def name_of(value: float) -> str:
@@ -161,5 +168,11 @@ def name_of(value: float) -> str:
 
 def is_measured(cells: Sequence[str]) -> bool:
     """Most cells that are filled are numbers or flags."""
-    filled = [cell.strip().lower() for cell in cells if cell.strip()]
+    filled = [word(cell) for cell in cells if cell.strip()]
     return 2 * sum(cell in FLAGS or number(cell) is not None for cell in filled) > len(filled)
+
+
+def is_counting(cells: Sequence[str]) -> bool:
+    """It rises with every row, except where it starts again."""
+    values = [value for cell in cells if (value := number(cell)) is not None]
+    return all(later > earlier or later <= values[0] for earlier, later in pairwise(values))

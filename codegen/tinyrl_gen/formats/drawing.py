@@ -29,7 +29,7 @@ class Row:
 
 def rows_of(path: Path, text: str) -> list[Row]:
     lines = enumerate(text.replace("\N{NO-BREAK SPACE}", " ").splitlines(), 1)
-    return [Row(path, number, line, range(1, len(line) + 1)) for number, line in lines if line.strip(" \t,;\x1a")]
+    return [Row(path, number, line, range(1, len(line) + 1)) for number, line in lines if line.strip(" \t,;`\x1a")]
 
 
 def without_captions(rows: list[Row], alphabet: str) -> list[Row]:
@@ -37,8 +37,8 @@ def without_captions(rows: list[Row], alphabet: str) -> list[Row]:
 
     def is_caption(text: str) -> bool:
         marks = re.sub(r"[\s,;]", "", text.upper())
-        foreign = sum(mark not in alphabet for mark in marks)
-        return foreign >= max(2, len(marks) / 4) and re.search(r"[^\W\d_]{2}", text) is not None
+        foreign = [mark for mark in marks if mark not in alphabet]
+        return len(set(foreign)) > 1 and len(foreign) >= len(marks) / 4 and bool(re.search(r"[^\W\d_]{2}", text))
 
     first = next((index for index, row in enumerate(rows) if not is_caption(row.cells)), len(rows))
     last = next((index for index in reversed(range(len(rows))) if not is_caption(rows[index].cells)), 0)
@@ -55,21 +55,21 @@ def without_separators(rows: list[Row]) -> list[Row]:
     for separator in ",;\t":
         if all(separator in row.cells.rstrip(" \t") for row in rows):
             return [_split(row, separator) for row in rows]
-    spaced = all(re.fullmatch(r"\S( +\S)+", row.cells.strip()) for row in rows)
-    if spaced and not any(re.search(r"\S  +\S", row.cells) for row in rows):
-        return [_split(row, " ") for row in rows]
+    gap = re.match(r"\S( +)", rows[0].cells)
+    if gap and all(re.fullmatch(rf"\S({gap[1]}\S)+", row.cells.rstrip()) for row in rows):
+        return [_split(row, gap[1]) for row in rows]
     return rows
 
 
 def _split(row: Row, separator: str) -> Row:
     cells, columns, position = "", [], 0
     for field in row.cells.split(separator):
-        cell = field.strip(' "') or " "  # a spreadsheet's empty cell is floor
+        cell = field.strip(' \t"') or " "  # a spreadsheet's empty cell is floor
         if len(cell) > 1:
             raise row.error(position, f"{cell!r} is not a cell: write one character for each")
         cells += cell
         columns.append(row.columns[0] + position)
-        position += len(field) + 1
+        position += len(field) + len(separator)
     return replace(row, cells=cells, columns=columns)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tinyrl_gen.errors import InputError
-from tinyrl_gen.formats.cells import Column, Mask, name_of, number, read_columns
+from tinyrl_gen.formats.cells import Column, Mask, name_of, number, read_columns, word
 from tinyrl_gen.formats.log_header import Columns, find_layout
 from tinyrl_gen.formats.sheet import read_sheet
 from tinyrl_gen.model import Discrete, Outcome
@@ -121,7 +121,7 @@ def _actions(column: Column, steps: Mask, order: Sequence[str]) -> tuple[NDArray
         count = len(np.unique(values))
     if count > MOST_ACTIONS:
         raise InputError(f"{column.path} has {count:,} different actions: round them to at most {MOST_ACTIONS:,}")
-    given = [name.strip().lower() if (value := number(name)) is None else name_of(value) for name in order]
+    given = [word(name) if (value := number(name)) is None else name_of(value) for name in order]
     names = tuple(given or column.names(steps))
     return column.positions(steps, names), Discrete(len(names)), names
 

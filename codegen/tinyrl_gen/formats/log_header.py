@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tinyrl_gen.errors import InputError
-from tinyrl_gen.formats.cells import is_measured
+from tinyrl_gen.formats.cells import is_counting, is_measured
 from tinyrl_gen.formats.sheet import Sheet
 
 # Names are compared as `key` gives them. The earlier one wins: beside `action`, `a` is an acceleration.
@@ -23,10 +23,12 @@ STATE = re.compile(r"(n?)(?:observations?|states?|obs|s|o)(?:idx|index|id)?(p?)(
 LATER = re.compile(r"next|prime|^new|new$|after$")
 EARLIER = re.compile(r"^(current|curr?|previous|prev|old)|before$")
 BOOKKEEPING = re.compile(
-    r"|t|ts|i|n|k|id|no|nr|idx|index|row|line|sample|seq|count|counter|frame|iter|iteration|ticks?|ms|us|tm?s|tus|seconds?"
+    r"|id|idx|index|unnamed\d*|(total|global|episode)steps?|step(id|idx|no|count)|epsilon|seed|notes?|comments?|info"
     r"|(date|time|timestamp|datetime|uptime|elapsed|millis|micros|epoch|unixtime)(s|ms|us|ns|sec|seconds|utc)?"
-    r"|unnamed\d*|.*(steps?|rewards?|return)(id|idx|no|count)?|(next)?action.*|epsilon|seed|notes?|comments?"
+    r"|.*(reward|return).*|(next)?action.*"
 )
+# These are observations unless they count up: T is a temperature as often as a time.
+COUNTER = re.compile(r"[tink]|t?[mu]?s|seconds?|no|nr|row|line|sample|seq|count|counter|frame|iter|iteration|ticks?")
 
 
 @dataclass(frozen=True)
@@ -105,12 +107,16 @@ def _observations(
     if known := [index for index in present if index in successors or _is_state(free[index])]:
         _refuse_twins(sheet, [(index, _parse(free[index])[0]) for index in known])
         return known
-    others = [index for index in present if not BOOKKEEPING.fullmatch(key(free[index])) and any(sample[index])]
+    others = [index for index in present if any(sample[index]) and not _is_bookkeeping(free[index], sample[index])]
     if measured := [index for index in others if is_measured(sample[index])]:
         return measured
     if len(others) != 1:
         raise _missing(sheet, "no state or observation column")
     return others
+
+
+def _is_bookkeeping(name: str, cells: Sequence[str]) -> bool:
+    return bool(BOOKKEEPING.fullmatch(key(name)) or (COUNTER.fullmatch(key(name)) and is_counting(cells)))
 
 
 def _parse(name: str) -> tuple[str, bool]:

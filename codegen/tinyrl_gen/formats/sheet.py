@@ -15,7 +15,8 @@ MOST_LINES = 5_000_000
 MOST_COLUMNS = 1024
 HEADER_LINES = 100  # the header is among the first of these
 BATCH_ROWS = 1000
-LINE_END = re.compile(r"\r*\n|\r")
+LINE_END = re.compile(r"\r\n?|\n")
+PIECE_END = re.compile(r"(?<!\r)(?:\r\n?|\n)")  # never the second half of a CRLF
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,8 @@ class Sheet:
     def _data_rows(self) -> Iterator[tuple[int, list[str]]]:
         """Rows as wide as the header. A device that restarts prints its title and header again."""
         width = len(self.header)
-        preamble = {_plain(_cells(line, self.delimiter)) for line in islice(_lines(self.text), self.header_line)}
+        *titles, header = (_plain(_cells(line, self.delimiter)) for line in islice(_lines(self.text), self.header_line))
+        preamble = {header, *(cells for cells in titles if len(cells) < len(header))}
         suspects = {"", *(cells[0] for cells in preamble if cells)}  # so that most rows cost one look-up
         lines = islice(_lines(self.text), self.header_line, None)
         reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
@@ -59,9 +61,9 @@ class Sheet:
                 first = row[0].strip("\ufeff\x1a \t").lower() if row else ""
                 if first in suspects and (not (cells := _plain(row)) or cells in preamble):
                     continue
-                if first.startswith(("# ", "//")) or (first[:1] == "#" and len(row) != width):
+                if first.startswith(("# ", "//", "```")) or (first[:1] == "#" and len(row) != width):
                     continue
-                if end > line and len(row) != width:
+                if end > line and (len(row) != width or row[-1].count(self.delimiter) >= width - 1):
                     raise self.error(line, len(row) - 1, "a quotation mark is never closed: close or remove it")
                 yield line, row if len(row) == width else self._fitted(line, row)
         except csv.Error as error:
@@ -78,9 +80,9 @@ class Sheet:
 def read_sheet(path: Path, is_known: Callable[[str], bool]) -> Sheet:
     """The header is the line, and the delimiter the one, that give the most known names."""
     text = read_text(path, MOST_BYTES)
-    line_count = max(text.count("\n"), text.count("\r")) + 1
+    line_count = text.count("\n") + text.count("\r") - text.count("\r\n") + 1
     if line_count > MOST_LINES:
-        raise InputError(f"{path} has {line_count:,} lines: cut it to at most {MOST_LINES:,}")
+        raise InputError(f"{path} has over {MOST_LINES:,} lines: keep a part of it")
     top = [(number, line) for number, line in enumerate(islice(_lines(text), HEADER_LINES), 1) if line.strip()]
     candidates = []
     for delimiter in ",;\t| ":
@@ -99,14 +101,14 @@ def read_sheet(path: Path, is_known: Callable[[str], bool]) -> Sheet:
     header[0] = header[0].lstrip("# ")  # NumPy writes its header as a comment
     if delimiter == " " and not header[0]:
         del header[0]
-    return Sheet(path, text, delimiter, number, tuple(header), text.count("\n") + text.count("\r") + 1)
+    return Sheet(path, text, delimiter, number, tuple(header), line_count)
 
 
 def _lines(text: str) -> Iterator[str]:
     """Splits a piece at a time: all the lines of a long log at once would double its memory."""
     start = 0
     while start < len(text):
-        boundary = LINE_END.search(text, start + 100_000)
+        boundary = PIECE_END.search(text, start + 100_000)
         end, following = boundary.span() if boundary else (len(text), len(text))
         piece = text[start:end]
         yield from LINE_END.split(piece) if "\r" in piece else piece.split("\n")
