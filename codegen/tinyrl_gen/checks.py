@@ -1,14 +1,16 @@
 """The stages that judge generated C. Each fills in its part of the report, and adds any failure."""
 
+import math
+
 from tinyrl_gen.emit import c_files
-from tinyrl_gen.envs.returns import derive_seed, measure
+from tinyrl_gen.envs.problem import Problem
+from tinyrl_gen.envs.returns import derive_seed, measure, random_score, rule_policy
 from tinyrl_gen.envs.simulator import Simulator
 from tinyrl_gen.errors import InputError
-from tinyrl_gen.model import Model
-from tinyrl_gen.model.ranges import headroom
-from tinyrl_gen.model.score import Returns, Score
+from tinyrl_gen.model import Discrete, Model
+from tinyrl_gen.model.score import Returns
 from tinyrl_gen.options import Options
-from tinyrl_gen.report.report import Coverage, Report, Training
+from tinyrl_gen.report.report import Coverage, Report
 from tinyrl_gen.runners.agents import frozen_policy
 from tinyrl_gen.saved import Saved
 from tinyrl_gen.targets import HOST
@@ -17,16 +19,7 @@ from tinyrl_gen.verify.cores import check_cores
 from tinyrl_gen.verify.parity import expected_outputs
 from tinyrl_gen.verify.script import full_script
 
-EPISODES, EPISODE_STEPS = 100, 5000  # by default, a return is measured on at least this many of each
-
-
-def new_report(saved: Saved) -> Report:
-    model, history = saved.model, saved.history
-    report = Report(model.name, model.description, model.deployment, headroom(model))
-    if history:
-        report.training = Training(history.seed, history.steps, history.shipped_at, history.stopped, history.saturated)
-        report.returns = history.returns
-    return report
+DEFAULT_LENGTH = (100, 5000, 300_000)  # the least episodes, the least steps, and the steps that are enough
 
 
 def check_constants(report: Report, model: Model, files: dict[str, str]) -> None:
@@ -56,32 +49,45 @@ def require_checked(report: Report) -> None:
 def check_budgets(report: Report, options: Options) -> None:
     target = report.deployment.target
     core = report.cores[target]
-    size = core.learner or core.policy
-    for what, budget, used in (("flash", options.flash, size and size.flash), ("RAM", options.ram, size and size.ram)):
-        if budget and used is None:
+    size = core.linked.get("everything")
+    for what, budget in (("flash", options.flash), ("RAM", options.ram)):
+        if budget and not size:
             reason = core.parity.detail or "budgets need a microcontroller as --target"
             report.failures.append(f"the {what} budget could not be checked: {reason}")
-        elif budget and used and used > budget:
-            way_out = "use a smaller agent" + (", or --no-learner" if core.learner else "")
+        elif budget and size and (used := getattr(size, what.lower())) > budget:
+            ways_out = ["fewer bins" if report.kind != "dqn" else "narrower layers", "another --agent"]
+            ways_out += ["--no-learner"] if report.deployment.learner else []
             report.failures.append(
-                f"it takes {used:,} B of {what} on {target}, and the budget is {budget:,} B: {way_out}"
+                f"{report.agent} takes {used} B of {what} on {target}, and the budget is {budget} B: "
+                f"allow --{what.lower()} {used}, or try {' or '.join(ways_out)}"
             )
 
 
-def require_fit(model: Model, simulator: Simulator) -> None:
+def fitting_simulator(model: Model, problem: Problem) -> Simulator:
+    if not (simulator := problem.simulator):
+        raise InputError("a return needs a simulator, and this problem has none: name one with --env")
     simulator.reset(0)
-    fits = simulator.observation.fits(model.observation) and simulator.actions == model.actions
-    if not fits or (model.runtime_masks and not simulator.masked):
+    if isinstance(model.observation, Discrete):
+        states = simulator.observation
+        fits = isinstance(states, Discrete) and model.observation.first in states and model.observation.last in states
+    else:
+        fits = isinstance(simulator.observation, tuple) and len(simulator.observation) == len(
+            model.observation.channels
+        )
+    acts = model.actions.first in simulator.actions and model.actions.last in simulator.actions
+    if not (fits and acts) or (model.runtime_masks and not simulator.masked):
         raise InputError(f"the environment's observations, actions or masks are not those of {model.name}")
+    return simulator
 
 
-def measure_returns(
-    model: Model, files: dict[str, str], simulator: Simulator, chance: Score, options: Options
-) -> Returns:
+def measure_returns(model: Model, files: dict[str, str], problem: Problem, options: Options) -> Returns | None:
+    if not (simulator := problem.simulator):
+        return None
     policy, measured_on = frozen_policy(model, files)
-    length = (options.episodes, 0) if options.episodes else (EPISODES, EPISODE_STEPS)
-    score = measure(simulator, policy, derive_seed(options.seed, "test"), *length)
-    return Returns(score, chance, simulator.episode_limit, measured_on)
+    seed = derive_seed(options.seed, "test")
+    score = measure(simulator, policy, seed, *((options.episodes, 0, math.inf) if options.episodes else DEFAULT_LENGTH))
+    rule = problem.rule and measure(simulator, rule_policy(simulator, problem.rule), seed, score.episodes)
+    return Returns(score, random_score(simulator, options.seed), simulator.episode_limit, measured_on, rule)
 
 
 def check_return(report: Report, options: Options) -> None:

@@ -22,36 +22,27 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "name": {"help": "Prefix of every file and C symbol."},
     "out": {"metavar": "DIR", "help": "Where to write. A build's default is generated/NAME."},
     "seed": {"metavar": "N", "help": "The same seed gives the same bytes. Default 0."},
-    "agent": {"metavar": "table|dqn", "help": "Default: a table for discrete states, else a DQN."},
+    "agent": {"metavar": "table|tiles|dqn", "help": "Default: chosen from the problem."},
     "hidden": {"metavar": "64,64", "help": "Widths of a DQN's hidden layers."},
     "discount": {"metavar": "G", "help": "From 0 to 1."},
+    "goal": {"metavar": "ROW,COLUMN", "multiple": True, "help": "A maze's goal, from 0,0. It can be repeated."},
     "steps": {"metavar": "N", "help": "Train for exactly N steps. Default: until the return stops improving."},
     "batch": {"metavar": "N", "help": "Minibatch size on the host."},
     "update-every": {"metavar": "N", "help": "Environment steps per update on the host."},
     "target": {"metavar": "CORE", "help": f"{', '.join(TARGETS)}. A build's default is cortex-m0plus."},
     "optimize": {"metavar": "size|speed", "help": "A build's default is size."},
     "learner/--no-learner": {"default": None, "help": "Whether to emit learning on the device. A build does."},
-    "flash": {"metavar": "BYTES", "help": "Fail if the linked code takes more on the target; 2K works."},
+    "flash": {"metavar": "BYTES", "help": "Budget for the linked code on the target; 2K works."},
     "ram": {"metavar": "BYTES", "help": "The same for RAM, stack included."},
     "min-return": {"metavar": "R", "help": "Fail unless the generated C reaches this mean return."},
     "episodes": {"metavar": "N", "help": "Episodes to measure the return on. Default: at least 100."},
-    "env": {"metavar": "PROBLEM", "help": "The problem to play. Needed if it runs your own code."},
+    "env": {"metavar": "PROBLEM", "help": "The problem to play. Needed for your own files."},
+    "save": {"metavar": "FILE", "help": "Use what a device learned: the bytes that NAME_save wrote."},
     "allow-unchecked": {"is_flag": True, "help": "Pass even if a compiler or the emulator is missing."},
     "json": {"is_flag": True, "help": "Print the report as JSON, and nothing else."},
 }
 EMITTING = ("name", "out", "target", "optimize", "learner/--no-learner", "flash", "ram")
-BUILDING = (
-    *EMITTING,
-    "seed",
-    "agent",
-    "hidden",
-    "discount",
-    "steps",
-    "batch",
-    "update-every",
-    "min-return",
-    "episodes",
-)
+TRAINING = ("seed", "agent", "hidden", "discount", "goal", "steps", "batch", "update-every", "min-return", "episodes")
 
 
 def options(*names: str) -> Callable[[Command], Command]:
@@ -74,27 +65,38 @@ def main() -> None:
 
 
 @main.command()
-@options(*BUILDING)
-def maze(**given: Any) -> None:
-    """Build an agent for the six-room maze."""
-    _build("maze", **given)
+@click.argument("file", required=False)
+@options(*TRAINING, *EMITTING)
+def maze(file: str | None, **given: Any) -> None:
+    """Build an agent for the six rooms, or for a maze file."""
+    _build("maze", file, **given)
 
 
 @main.command()
 @click.argument("problem")
-@options(*BUILDING)
+@options(*TRAINING, *EMITTING)
 def build(problem: str, **given: Any) -> None:
-    """Train, emit, verify, size and plot. PROBLEM is a Gymnasium id."""
-    _build(problem, **given)
+    """Train, emit, verify, size and plot. PROBLEM is a problem file, an example, a Gymnasium id or a CSV log."""
+    _build("build", problem, **given)
+
+
+@main.command()
+@click.argument("example", default="thermostat")
+@click.option("--out", metavar="DIR", default=".", help="Default: the current folder.")
+def init(example: str, out: str) -> None:
+    """Write a problem file and its simulator to start from: thermostat, solar or radio."""
+    with _running(json=False):
+        paths = tinyrl_gen.init(example, out)
+    click.echo("\n".join(map(str, paths)))
 
 
 @main.command()
 @click.argument("folder", metavar="DIR")
-@options(*EMITTING)
-def emit(folder: str, json: bool, **given: Any) -> None:
+@options(*EMITTING, "save")
+def emit(folder: str, save: str | None, json: bool, **given: Any) -> None:
     """Write the C again from the saved model, say for another target."""
     with _running(json):
-        output = tinyrl_gen.load(folder).emit(**given)
+        output = tinyrl_gen.load(folder, save).emit(**given)
     _show(output.report, json, f"Files are in {output.folder}")
 
 
@@ -115,33 +117,34 @@ def size(folder: str, json: bool, **given: Any) -> None:
     """Measure the C on disk: object files, linked bytes, stack and cycles."""
     with _running(json):
         report = tinyrl_gen.load(folder).size(**given)
-    _show(report, json, objects=True)
+    _show(report, json, in_full=True)
 
 
 @main.command("eval")
 @click.argument("folder", metavar="DIR")
-@options("env", "seed", "episodes", "min-return")
-def evaluate(folder: str, json: bool, **given: Any) -> None:
+@options("env", "seed", "episodes", "min-return", "goal", "save")
+def evaluate(folder: str, save: str | None, json: bool, **given: Any) -> None:
     """Measure the return of the C on disk."""
     with _running(json):
-        report = tinyrl_gen.load(folder).eval(**given)
+        report = tinyrl_gen.load(folder, save).eval(**given)
     _show(report, json)
 
 
 @main.command()
 @click.argument("folder", metavar="DIR")
-def plot(folder: str) -> None:
+@click.option("--save", **OPTIONS["save"])
+def plot(folder: str, save: str | None) -> None:
     """Draw the plots again."""
     with _running(json=False):
-        paths = tinyrl_gen.load(folder).plot()
+        paths = tinyrl_gen.load(folder, save).plot()
     click.echo("\n".join(map(str, paths)))
 
 
-def _build(problem: str, json: bool, **given: Any) -> None:
+def _build(command: str, problem: str | None, json: bool, **given: Any) -> None:
     from tinyrl_gen.report.progress import progress_bar
 
     with _running(json), progress_bar() as progress:
-        output = tinyrl_gen.build(problem, progress=progress, **given)
+        output = getattr(tinyrl_gen, command)(problem, progress=progress, **given)
     _show(output.report, json, f"Files are in {output.folder}")
 
 
@@ -169,12 +172,12 @@ def _fail(error: BaseException, causes: list[str], status: int) -> NoReturn:
     sys.exit(status)
 
 
-def _show(report: "Report", json: bool, closing: str = "", *, objects: bool = False) -> None:
+def _show(report: "Report", json: bool, closing: str = "", *, in_full: bool = False) -> None:
     from rich.console import Console
 
     from tinyrl_gen.report.summary import summary
 
     if json:
         return click.echo(report.to_json(), nl=False)
-    Console().print(summary(report, objects=objects))
+    Console().print(summary(report, in_full=in_full))
     return click.echo(closing, nl=bool(closing))

@@ -12,7 +12,12 @@ ACTIVATION_BITS = 10
 ACTIVATION_ONE = 1 << ACTIVATION_BITS
 ACTIVATION_LIMIT = 8 * ACTIVATION_ONE - 1
 
-# A network counts value in its own unit, an eighth of the largest reward that 16 bits hold.
+# For bins and tiles, an observation's range becomes -BINNED_LIMIT to BINNED_LIMIT.
+BINNED_LIMIT = 2**14 - 1
+TILING_BITS = 3
+TILINGS = 1 << TILING_BITS
+
+# A network counts value in its own unit, in which its usual values stay within 8.
 OUTPUT_BITS = 16
 DELTA_BITS = 12
 ERROR_LIMIT = 8 << OUTPUT_BITS

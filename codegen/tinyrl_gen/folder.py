@@ -9,7 +9,7 @@ from tinyrl_gen.errors import InputError
 from tinyrl_gen.model import Model
 from tinyrl_gen.saved import HISTORY, MODEL, RECORDING, read_model
 
-REPORT, README, CURVE, PICTURE = "report.json", "README.md", "curve.png", "maze.png"
+REPORT, README, CURVE, PICTURE = "report.json", "README.md", "curve.png", "policy.png"
 
 
 def file_names(model: Model) -> set[str]:

@@ -1,15 +1,15 @@
-"""What a user can ask of a run. The command line and the Python API both end up here."""
+"""What a user can ask of a run. The command line, the Python API and the problem file all end up here."""
 
 import re
-from collections.abc import Mapping
-from difflib import get_close_matches
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.model import Deployment
-from tinyrl_gen.model.model import Goal, checked_name
+from tinyrl_gen.model.model import Goal as Goal
+from tinyrl_gen.model.model import checked_name
+from tinyrl_gen.schema import Schema
 from tinyrl_gen.targets import checked_target
 
 WIDEST_LAYER = 4096
@@ -18,53 +18,60 @@ MOST_LAYERS = 16
 
 def _bytes(size: Any) -> Any:
     """2048, 2K and 2KB are the same."""
-    if isinstance(size, str) and (match := re.fullmatch(r"([\d.]+) *([KM]?)I?B?", size.strip().upper())):
-        return float(match[1]) * 1024 ** " KM".index(match[2] or " ")
+    if isinstance(size, str) and (match := re.fullmatch(r"(\d+\.?\d*) *([KM]?)I?B?", size.strip().upper())):
+        return int(float(match[1]) * 1024 ** " KM".index(match[2] or " "))
     return size
 
 
-def _widths(widths: Any) -> Any:
-    return widths.split(",") if isinstance(widths, str) else [widths] if isinstance(widths, int) else widths
+def _listed(numbers: Any) -> Any:
+    return numbers.split(",") if isinstance(numbers, str) else [numbers] if isinstance(numbers, int) else numbers
 
 
-Bytes = Annotated[int, BeforeValidator(_bytes), Field(gt=0)]
+def _cells(cells: Any) -> Any:
+    """One cell, or several."""
+    is_one = isinstance(cells, str) or (isinstance(cells, list | tuple) and cells and isinstance(cells[0], int))
+    return [cells] if is_one else cells
+
+
+Name = Annotated[str, AfterValidator(checked_name)]
+Kind = Literal["table", "tiles", "dqn"]
 Width = Annotated[int, Field(ge=1, le=WIDEST_LAYER)]
-Widths = Annotated[tuple[Width, ...], BeforeValidator(_widths), Field(min_length=1, max_length=MOST_LAYERS)]
+Widths = Annotated[tuple[Width, ...], BeforeValidator(_listed), Field(min_length=1, max_length=MOST_LAYERS)]
+Discount = Annotated[float, Field(ge=0, le=1)]
+Steps = Annotated[int, Field(ge=0)]
+Count = Annotated[int, Field(ge=1, lt=2**31)]
+Batch = Annotated[int, Field(ge=1, le=1024)]
+TargetName = Annotated[str, AfterValidator(checked_target)]
+Bytes = Annotated[int, BeforeValidator(_bytes), Field(gt=0)]
+Goals = Annotated[tuple[Annotated[tuple[int, int], BeforeValidator(_listed)], ...], BeforeValidator(_cells)]
 
 
-class Options(BaseModel):
+class Options(Schema):
     """None leaves the choice to the tool."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    name: Annotated[str, AfterValidator(checked_name)] | None = None
+    name: Name | None = None
     seed: int = 0
-    agent: Literal["table", "dqn"] | None = None
+    agent: Kind | None = None
     hidden: Widths | None = None
-    discount: Annotated[float, Field(ge=0, le=1)] | None = None
-    steps: Annotated[int, Field(ge=0)] | None = None
-    batch: Annotated[int, Field(ge=1, le=1024)] | None = None
-    update_every: Annotated[int, Field(ge=1, le=10**6)] | None = None
-    target: Annotated[str, AfterValidator(checked_target)] | None = None
+    discount: Discount | None = None
+    goal: Goals = ()
+    steps: Steps | None = None
+    batch: Batch | None = None
+    update_every: Count | None = None
+    target: TargetName | None = None
     optimize: Goal | None = None
     learner: bool | None = None
     flash: Bytes | None = None
     ram: Bytes | None = None
     min_return: float | None = None
-    episodes: Annotated[int, Field(ge=1)] | None = None
+    episodes: Count | None = None
 
-    @classmethod
-    def parse(cls, given: Mapping[str, Any]) -> Self:
-        try:
-            return cls.model_validate({key: value for key, value in given.items() if value is not None})
-        except ValidationError as error:
-            first = error.errors()[0]
-            key = str(first["loc"][0])
-            if first["type"] == "extra_forbidden":
-                nearest = get_close_matches(key, cls.model_fields, n=1, cutoff=0)[0]
-                raise InputError(f"there is no option {key!r}: did you mean {nearest!r}?") from None
-            reason = first["msg"].removeprefix("Value error, ").replace("Input should", "it must")
-            raise InputError(f"{key.replace('_', '-')} cannot be {given[key]!r}: {reason}") from None
+    def over(self, defaults: "Options") -> "Options":
+        """What was given here overrides the problem's own choices."""
+        if self.hidden and self.agent not in (None, "dqn"):
+            raise InputError(f"--agent {self.agent} has no hidden layers: leave out --hidden, or use --agent dqn")
+        given = {key: getattr(self, key) for key in self.model_fields_set}
+        return defaults.model_copy(update=given | ({"agent": "dqn"} if self.hidden else {}))
 
     def deployment(self, base: Deployment) -> Deployment:
         return Deployment(

@@ -2,7 +2,7 @@
 
 import io
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,8 +10,8 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from tinyrl_gen.errors import InputError
-from tinyrl_gen.model import Model
-from tinyrl_gen.model.history import History
+from tinyrl_gen.model import Model, device_save
+from tinyrl_gen.model.history import History, Training
 from tinyrl_gen.model.validity import check_model
 from tinyrl_gen.verify.script import Script, input_layout
 
@@ -26,6 +26,19 @@ class Saved:
     model: Model
     recording: Script
     history: History | None
+
+    def with_device_save(self, path: Path) -> "Saved":
+        """The history keeps what names the problem, and drops what was measured of other weights."""
+        try:
+            with path.open("rb") as file:
+                state = device_save.decode(self.model, file.read(device_save.save_size(self.model)))
+            model = replace(self.model, weights=tuple(state["weights"].tolist()))
+            check_model(model)
+        except (OSError, ValueError) as error:
+            raise InputError(f"cannot use the save {path}: {getattr(error, 'strerror', error)}") from error
+        training = Training(0, "its values are from a device's save")
+        history = self.history and replace(self.history, training=training, returns=None, trials={}, curve=())
+        return replace(self, model=model, history=history)
 
     def files(self) -> dict[str, bytes]:
         recording = io.BytesIO()

@@ -9,8 +9,11 @@
 #define VALUE_TO_TARGET (INT32_C(1) << 14)
 #define EXPLORATION_FLOOR 6554u /* 10%, of 65536 */
 #define EXPLORATION_DECAY 20u /* at each action */
-
-typedef char right_shifts_must_keep_the_sign[-2 >> 1 == -1 ? 1 : -1];
+#define RATE_SHIFT 1u /* a step size of 1/2 */
+#define TRAINED_RATE_SHIFT 1u /* 1/2 */
+#define SLOWEST_RATE_SHIFT 15u
+#define FROZEN 1u /* a flag */
+#define FIXED_EXPLORATION 2u /* a flag */
 
 static int32_t clamp(int32_t value, int32_t limit)
 {
@@ -52,28 +55,29 @@ static int32_t future(const maze_learner_t *learner, maze_state_t next)
     return best_value(values) * VALUE_TO_TARGET;
 }
 
-#define TARGET_BITS 14 /* below the last place of a value */
-#define RATE_SHIFT 1 /* the step size is 1/2 */
+#define TARGET_BITS 14 /* below the last place of a weight */
 
 /* Moves a value towards its target. Rounding at random lets steps of less than its last place add up. */
 static void update(maze_learner_t *learner, maze_state_t state, size_t action, int32_t target)
 {
     int16_t *value = &learner->weights[(size_t)state * MAZE_ACTIONS + action];
-    const int32_t step = (target - *value * VALUE_TO_TARGET) >> RATE_SHIFT;
+    const int32_t step = (target - *value * VALUE_TO_TARGET) >> learner->rate_shift;
     const int32_t dither = (int32_t)(random_bits(learner) >> (32 - TARGET_BITS));
 
     *value = (int16_t)clamp(*value + ((step + dither) >> TARGET_BITS), INT16_MAX);
 }
 
-static void start(maze_learner_t *learner, uint32_t seed, uint32_t exploration)
+static void start(maze_learner_t *learner, uint32_t seed, uint16_t exploration, uint8_t rate_shift)
 {
     learner->random = seed;
     learner->exploration = exploration;
+    learner->rate_shift = rate_shift;
+    learner->flags = 0;
 }
 
 void maze_init_trained(maze_learner_t *learner, uint32_t seed)
 {
-    start(learner, seed, EXPLORATION_FLOOR);
+    start(learner, seed, EXPLORATION_FLOOR, TRAINED_RATE_SHIFT);
     for (size_t i = 0; i < MAZE_WEIGHTS; i++) {
         learner->weights[i] = maze_weights[i];
     }
@@ -81,10 +85,10 @@ void maze_init_trained(maze_learner_t *learner, uint32_t seed)
 
 void maze_init_blank(maze_learner_t *learner, uint32_t seed)
 {
-    start(learner, seed, UINT16_MAX);
-    for (size_t state = 0; state < MAZE_STATES; state++) {
+    start(learner, seed, UINT16_MAX, RATE_SHIFT);
+    for (size_t row = 0; row < MAZE_WEIGHTS / MAZE_ACTIONS; row++) {
         for (size_t i = 0; i < MAZE_ACTIONS; i++) {
-            learner->weights[state * MAZE_ACTIONS + i] = ((maze_allowed[state][0] >> i) & 1) ? 0 : MAZE_FORBIDDEN;
+            learner->weights[row * MAZE_ACTIONS + i] = ((maze_allowed[row][0] >> i) & 1) ? 0 : MAZE_FORBIDDEN;
         }
     }
 }
@@ -100,8 +104,8 @@ maze_action_t maze_act(maze_learner_t *learner, maze_state_t state)
     const int32_t good_enough = explore ? -INT16_MAX : best_value(values); /* never a forbidden action */
     size_t choice = (size_t)(((draw & 0xFFFFu) * MAZE_ACTIONS) >> 16);
 
-    if (learner->exploration >= EXPLORATION_FLOOR + EXPLORATION_DECAY) {
-        learner->exploration -= EXPLORATION_DECAY;
+    if (learner->exploration >= EXPLORATION_FLOOR + EXPLORATION_DECAY && !(learner->flags & FIXED_EXPLORATION)) {
+        learner->exploration = (uint16_t)(learner->exploration - EXPLORATION_DECAY);
     }
     /* The search starts at a random action, so each one that is good enough gets its turn. */
     while (values[choice] < good_enough) {
@@ -133,7 +137,7 @@ void maze_values(const maze_learner_t *learner, maze_state_t state, maze_value_t
 void maze_learn(maze_learner_t *learner, maze_state_t state, maze_action_t action,
                 maze_reward_t reward, maze_state_t next, maze_outcome_t outcome)
 {
-    if (state >= MAZE_STATES || next >= MAZE_STATES || action >= MAZE_ACTIONS) {
+    if (state >= MAZE_STATES || next >= MAZE_STATES || action >= MAZE_ACTIONS || (learner->flags & FROZEN)) {
         return;
     }
     if (learner->weights[(size_t)state * MAZE_ACTIONS + action] == MAZE_FORBIDDEN) {
@@ -143,9 +147,113 @@ void maze_learn(maze_learner_t *learner, maze_state_t state, maze_action_t actio
            back_up(reward, outcome == MAZE_TERMINATED ? 0 : future(learner, next)));
 }
 
+void maze_set_exploration(maze_learner_t *learner, uint16_t thousandths)
+{
+    learner->exploration = (uint16_t)(((thousandths < 1000u ? thousandths : 1000u) * UINT32_C(67108)) >> 10); /* times 65.535 */
+    learner->flags |= FIXED_EXPLORATION;
+}
+
+void maze_set_learning_rate(maze_learner_t *learner, uint8_t shift)
+{
+    learner->rate_shift = shift < SLOWEST_RATE_SHIFT ? shift : SLOWEST_RATE_SHIFT;
+}
+
+void maze_freeze(maze_learner_t *learner, bool frozen)
+{
+    learner->flags = (uint8_t)((learner->flags & ~FROZEN) | (frozen ? FROZEN : 0u));
+}
+
 maze_reward_t maze_reward_from_milli(int32_t thousandths)
 {
     const int64_t code = ((int64_t)thousandths * 549755814 + INT64_C(67108864)) >> 27;
 
-    return (maze_reward_t)(code > INT16_MAX ? INT16_MAX : code < -INT16_MAX ? -INT16_MAX : code);
+    return (int16_t)(code > INT16_MAX ? INT16_MAX : code < -INT16_MAX ? -INT16_MAX : code);
+}
+
+#define SAVE_CRC (MAZE_SAVE_SIZE - 4u) /* where the checksum starts */
+
+typedef char the_learner_must_have_no_hidden_padding[sizeof(maze_learner_t) == SAVE_CRC - MAZE_SAVE_HEADER ? 1 : -1];
+
+/* "TRL", the format's version, and the layout's id. */
+static const uint8_t save_header[MAZE_SAVE_HEADER] = {0x54, 0x52, 0x4C, 0x01, 0xAA, 0x7A, 0xE8, 0xBA};
+
+/* Where a byte of the save lies in the learner. */
+static size_t place(size_t at)
+{
+    at -= MAZE_SAVE_HEADER;
+#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
+    if (at < 72u) {
+        return at ^ (2u - 1u);
+    }
+    if (at < 76u) {
+        return at ^ (4u - 1u);
+    }
+    if (at < 78u) {
+        return at ^ (2u - 1u);
+    }
+    if (at < 79u) {
+        return at ^ (1u - 1u);
+    }
+    if (at < 80u) {
+        return at ^ (1u - 1u);
+    }
+#endif
+    return at;
+}
+
+uint32_t maze_crc(uint32_t crc, uint8_t byte)
+{
+    crc ^= byte;
+    for (unsigned bit = 0; bit < 8u; bit++) {
+        crc = (crc & 1u) ? (crc >> 1) ^ UINT32_C(0xEDB88320) : crc >> 1;
+    }
+    return crc;
+}
+
+/* Call it for each byte in turn, with a checksum that starts at UINT32_MAX. */
+uint8_t maze_save_byte(const maze_learner_t *learner, size_t at, uint32_t *crc)
+{
+    if (at >= SAVE_CRC) {
+        return (uint8_t)(~*crc >> (8u * (at - SAVE_CRC)));
+    }
+
+    const uint8_t byte = at < MAZE_SAVE_HEADER ? save_header[at] : ((const uint8_t *)learner)[place(at)];
+
+    *crc = maze_crc(*crc, byte);
+    return byte;
+}
+
+void maze_load_byte(maze_learner_t *learner, size_t at, uint8_t byte)
+{
+    if (at >= MAZE_SAVE_HEADER && at < SAVE_CRC) {
+        ((uint8_t *)learner)[place(at)] = byte;
+    }
+}
+
+void maze_save(const maze_learner_t *learner, uint8_t bytes[MAZE_SAVE_SIZE])
+{
+    uint32_t crc = UINT32_MAX;
+
+    for (size_t at = 0; at < MAZE_SAVE_SIZE; at++) {
+        bytes[at] = maze_save_byte(learner, at, &crc);
+    }
+}
+
+bool maze_load(maze_learner_t *learner, const uint8_t *bytes, size_t size)
+{
+    uint32_t crc = UINT32_MAX;
+
+    for (size_t at = 0; at < MAZE_SAVE_SIZE; at++) {
+        if (at >= size || (at < MAZE_SAVE_HEADER && bytes[at] != save_header[at])) {
+            return false;
+        }
+        crc = maze_crc(crc, bytes[at]);
+    }
+    if (crc != MAZE_CRC_RESIDUE) {
+        return false;
+    }
+    for (size_t at = 0; at < MAZE_SAVE_SIZE; at++) {
+        maze_load_byte(learner, at, bytes[at]);
+    }
+    return true;
 }

@@ -32,13 +32,15 @@ typedef enum {
 typedef struct {
     int16_t weights[36];
     uint32_t random;
-    uint32_t exploration;
+    uint16_t exploration;
+    uint8_t rate_shift;
+    uint8_t flags;
 } maze_learner_t;
 
-/* Starts from the policy's values, and explores 10% of the time. */
+/* Starts from the policy's values, with a step size of 1/2. It explores 10% of the time. */
 void maze_init_trained(maze_learner_t *learner, uint32_t seed);
 
-/* Starts from nothing. Exploration falls from 100% to 10% over 2949 actions. */
+/* Starts from nothing, with a step size of 1/2. Exploration falls from 100% to 10% over 2949 actions. */
 void maze_init_blank(maze_learner_t *learner, uint32_t seed);
 
 /* Chooses an action: sometimes a random one, and otherwise any of the best. */
@@ -52,6 +54,31 @@ void maze_values(const maze_learner_t *learner, maze_state_t state, maze_value_t
 /* Call it once a step, in order. It ignores a state or an action out of range, or not allowed. */
 void maze_learn(maze_learner_t *learner, maze_state_t state, maze_action_t action,
                 maze_reward_t reward, maze_state_t next, maze_outcome_t outcome);
+
+/* The chance of a random action, from 0 to 1000. It then stays as set. */
+void maze_set_exploration(maze_learner_t *learner, uint16_t thousandths);
+
+/* The step size becomes 2^-shift. The shift saturates at 15. */
+void maze_set_learning_rate(maze_learner_t *learner, uint8_t shift);
+
+/* While frozen, learning changes nothing. Acting still explores, unless that is set to 0. */
+void maze_freeze(maze_learner_t *learner, bool frozen);
+
+#define MAZE_SAVE_SIZE 92u
+#define MAZE_LAYOUT_ID UINT32_C(0xBAE87AAA) /* a save loads exactly when this matches */
+
+/* The whole state, checksummed, and the same on every core. To keep it through a power cut, see maze_store.h. */
+void maze_save(const maze_learner_t *learner, uint8_t bytes[MAZE_SAVE_SIZE]);
+
+/* Needs no init: the learner goes on exactly as the saved one would. If it returns false, nothing has changed. */
+bool maze_load(maze_learner_t *learner, const uint8_t *bytes, size_t size);
+
+/* The same a byte at a time, for the store. Firmware has no need of these. */
+#define MAZE_SAVE_HEADER 8u
+#define MAZE_CRC_RESIDUE UINT32_C(0xDEBB20E3) /* after a whole save, from UINT32_MAX */
+uint32_t maze_crc(uint32_t crc, uint8_t byte);
+uint8_t maze_save_byte(const maze_learner_t *learner, size_t at, uint32_t *crc);
+void maze_load_byte(maze_learner_t *learner, size_t at, uint8_t byte);
 
 /* A reward from thousandths of its unit. It saturates at plus and minus 8. */
 maze_reward_t maze_reward_from_milli(int32_t thousandths);

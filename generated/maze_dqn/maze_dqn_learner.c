@@ -8,6 +8,11 @@
 #define REWARD_TO_TARGET (INT32_C(1) << 4) /* targets have more fraction bits than rewards */
 #define EXPLORATION_FLOOR 6554u /* 10%, of 65536 */
 #define EXPLORATION_DECAY 7u /* at each action */
+#define RATE_SHIFT 6u /* a step size of 1/64 */
+#define TRAINED_RATE_SHIFT 8u /* 1/256 */
+#define SLOWEST_RATE_SHIFT 15u
+#define FROZEN 1u /* a flag */
+#define FIXED_EXPLORATION 2u /* a flag */
 #define ONE INT32_C(1024) /* an activation of 1.0 */
 
 #define LAYER1_INPUTS 1u
@@ -25,8 +30,6 @@
 #define LAYER2_READS 1u /* index of its first input among the activations */
 #define LAYER2_BITS 12u /* fraction bits of a weight */
 #define LAYER2_LIMIT 32267 /* 7.878: within this, no sum can overflow */
-
-typedef char right_shifts_must_keep_the_sign[-2 >> 1 == -1 ? 1 : -1];
 
 static int32_t clamp(int32_t value, int32_t limit)
 {
@@ -72,14 +75,14 @@ static int32_t future(const maze_dqn_learner_t *learner, maze_dqn_state_t next)
 
 #define ERROR_SHIFT 4 /* from values to deltas */
 #define DELTA_LIMIT 32767 /* within this, no sum can overflow */
-#define STEP_SHIFT 16 /* from delta * activation to a weight's step, at a rate of 1/64 */
+#define STEP_SHIFT 10 /* from delta * activation to a weight's format */
 
 /* Moves a weight, and returns what was lost below its last place, to be carried to the next weight.
  * The first carry is random, so every rounding is unbiased and small steps add up. */
-static int32_t nudge(int16_t *weight, int32_t step, int32_t limit)
+static int32_t nudge(int16_t *weight, int32_t step, unsigned shift, int32_t limit)
 {
-    *weight = (int16_t)clamp(*weight + (step >> STEP_SHIFT), limit);
-    return (int32_t)((uint32_t)step & ((UINT32_C(1) << STEP_SHIFT) - 1u));
+    *weight = (int16_t)clamp(*weight + (step >> shift), limit);
+    return (int32_t)((uint32_t)step & ((UINT32_C(1) << shift) - 1u));
 }
 
 /* Descends the squared error of one action's value. No other output has an error. */
@@ -91,9 +94,10 @@ static void update(maze_dqn_learner_t *learner, maze_dqn_state_t state, size_t a
     maze_dqn_hidden(weights, state, activations);
 
     const int32_t error = clamp((target - maze_dqn_output(weights, activations, action)) >> ERROR_SHIFT, DELTA_LIMIT);
-    int32_t carry = (int32_t)(random_bits(learner) >> (32 - STEP_SHIFT));
+    const unsigned shift = STEP_SHIFT + (unsigned)learner->rate_shift;
+    int32_t carry = (int32_t)(random_bits(learner) >> (32u - shift));
 
-    carry = nudge(&weights[LAYER2_BIASES + action], error * ONE + carry, LAYER2_LIMIT);
+    carry = nudge(&weights[LAYER2_BIASES + action], error * ONE + carry, shift, LAYER2_LIMIT);
 
     /* Each active neuron of LAYER1 takes its share of the error, and the weights around it move. */
     for (size_t i = 0; i < LAYER1_NEURONS; i++) {
@@ -105,26 +109,28 @@ static void update(maze_dqn_learner_t *learner, maze_dqn_state_t state, size_t a
         int16_t *weight = &weights[LAYER2_MATRIX + action * LAYER2_INPUTS + i];
         const int32_t sum = error * *weight;
 
-        carry = nudge(weight, error * activation + carry, LAYER2_LIMIT);
+        carry = nudge(weight, error * activation + carry, shift, LAYER2_LIMIT);
 
         const int32_t delta = clamp(((sum >> (LAYER2_BITS - 1u)) + 1) >> 1, DELTA_LIMIT);
 
-        carry = nudge(&weights[LAYER1_BIASES + i], (delta * ONE >> 1) + carry, LAYER1_LIMIT);
+        carry = nudge(&weights[LAYER1_BIASES + i], (delta * ONE >> 1) + carry, shift, LAYER1_LIMIT);
         for (size_t k = 0; k < LAYER1_INPUTS; k++) {
-            carry = nudge(&weights[LAYER1_MATRIX + i * LAYER1_INPUTS + k], (delta * activations[k] >> 1) + carry, LAYER1_LIMIT);
+            carry = nudge(&weights[LAYER1_MATRIX + i * LAYER1_INPUTS + k], (delta * activations[k] >> 1) + carry, shift, LAYER1_LIMIT);
         }
     }
 }
 
-static void start(maze_dqn_learner_t *learner, uint32_t seed, uint32_t exploration)
+static void start(maze_dqn_learner_t *learner, uint32_t seed, uint16_t exploration, uint8_t rate_shift)
 {
     learner->random = seed;
     learner->exploration = exploration;
+    learner->rate_shift = rate_shift;
+    learner->flags = 0;
 }
 
 void maze_dqn_init_trained(maze_dqn_learner_t *learner, uint32_t seed)
 {
-    start(learner, seed, EXPLORATION_FLOOR);
+    start(learner, seed, EXPLORATION_FLOOR, TRAINED_RATE_SHIFT);
     for (size_t i = 0; i < MAZE_DQN_WEIGHTS; i++) {
         learner->weights[i] = maze_dqn_weights[i];
     }
@@ -132,7 +138,7 @@ void maze_dqn_init_trained(maze_dqn_learner_t *learner, uint32_t seed)
 
 void maze_dqn_init_blank(maze_dqn_learner_t *learner, uint32_t seed)
 {
-    start(learner, seed, UINT16_MAX);
+    start(learner, seed, UINT16_MAX, RATE_SHIFT);
     /* Weights are uniform, within about 1 / sqrt(inputs) of zero. */
     for (size_t i = 0; i < MAZE_DQN_WEIGHTS; i++) {
         const int32_t uniform = (int32_t)(random_bits(learner) >> 16) - 32768;
@@ -155,8 +161,8 @@ maze_dqn_action_t maze_dqn_act(maze_dqn_learner_t *learner, maze_dqn_state_t sta
     const int32_t good_enough = explore ? -INT32_MAX : best_value(values); /* never a forbidden action */
     size_t choice = (size_t)(((draw & 0xFFFFu) * MAZE_DQN_ACTIONS) >> 16);
 
-    if (learner->exploration >= EXPLORATION_FLOOR + EXPLORATION_DECAY) {
-        learner->exploration -= EXPLORATION_DECAY;
+    if (learner->exploration >= EXPLORATION_FLOOR + EXPLORATION_DECAY && !(learner->flags & FIXED_EXPLORATION)) {
+        learner->exploration = (uint16_t)(learner->exploration - EXPLORATION_DECAY);
     }
     /* The search starts at a random action, so each one that is good enough gets its turn. */
     while (values[choice] < good_enough) {
@@ -190,7 +196,7 @@ void maze_dqn_values(const maze_dqn_learner_t *learner, maze_dqn_state_t state, 
 void maze_dqn_learn(maze_dqn_learner_t *learner, maze_dqn_state_t state, maze_dqn_action_t action,
                 maze_dqn_reward_t reward, maze_dqn_state_t next, maze_dqn_outcome_t outcome)
 {
-    if (state >= MAZE_DQN_STATES || next >= MAZE_DQN_STATES || action >= MAZE_DQN_ACTIONS) {
+    if (state >= MAZE_DQN_STATES || next >= MAZE_DQN_STATES || action >= MAZE_DQN_ACTIONS || (learner->flags & FROZEN)) {
         return;
     }
     if (!((maze_dqn_allowed[state][0] >> action) & 1)) {
@@ -200,9 +206,113 @@ void maze_dqn_learn(maze_dqn_learner_t *learner, maze_dqn_state_t state, maze_dq
            back_up(reward, outcome == MAZE_DQN_TERMINATED ? 0 : future(learner, next)));
 }
 
+void maze_dqn_set_exploration(maze_dqn_learner_t *learner, uint16_t thousandths)
+{
+    learner->exploration = (uint16_t)(((thousandths < 1000u ? thousandths : 1000u) * UINT32_C(67108)) >> 10); /* times 65.535 */
+    learner->flags |= FIXED_EXPLORATION;
+}
+
+void maze_dqn_set_learning_rate(maze_dqn_learner_t *learner, uint8_t shift)
+{
+    learner->rate_shift = shift < SLOWEST_RATE_SHIFT ? shift : SLOWEST_RATE_SHIFT;
+}
+
+void maze_dqn_freeze(maze_dqn_learner_t *learner, bool frozen)
+{
+    learner->flags = (uint8_t)((learner->flags & ~FROZEN) | (frozen ? FROZEN : 0u));
+}
+
 maze_dqn_reward_t maze_dqn_reward_from_milli(int32_t thousandths)
 {
     const int64_t code = ((int64_t)thousandths * 549755814 + INT64_C(67108864)) >> 27;
 
-    return (maze_dqn_reward_t)(code > INT16_MAX ? INT16_MAX : code < -INT16_MAX ? -INT16_MAX : code);
+    return (int16_t)(code > INT16_MAX ? INT16_MAX : code < -INT16_MAX ? -INT16_MAX : code);
+}
+
+#define SAVE_CRC (MAZE_DQN_SAVE_SIZE - 4u) /* where the checksum starts */
+
+typedef char the_learner_must_have_no_hidden_padding[sizeof(maze_dqn_learner_t) == SAVE_CRC - MAZE_DQN_SAVE_HEADER ? 1 : -1];
+
+/* "TRL", the format's version, and the layout's id. */
+static const uint8_t save_header[MAZE_DQN_SAVE_HEADER] = {0x54, 0x52, 0x4C, 0x01, 0xC1, 0xAD, 0xB4, 0x06};
+
+/* Where a byte of the save lies in the learner. */
+static size_t place(size_t at)
+{
+    at -= MAZE_DQN_SAVE_HEADER;
+#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
+    if (at < 140u) {
+        return at ^ (2u - 1u);
+    }
+    if (at < 144u) {
+        return at ^ (4u - 1u);
+    }
+    if (at < 146u) {
+        return at ^ (2u - 1u);
+    }
+    if (at < 147u) {
+        return at ^ (1u - 1u);
+    }
+    if (at < 148u) {
+        return at ^ (1u - 1u);
+    }
+#endif
+    return at;
+}
+
+uint32_t maze_dqn_crc(uint32_t crc, uint8_t byte)
+{
+    crc ^= byte;
+    for (unsigned bit = 0; bit < 8u; bit++) {
+        crc = (crc & 1u) ? (crc >> 1) ^ UINT32_C(0xEDB88320) : crc >> 1;
+    }
+    return crc;
+}
+
+/* Call it for each byte in turn, with a checksum that starts at UINT32_MAX. */
+uint8_t maze_dqn_save_byte(const maze_dqn_learner_t *learner, size_t at, uint32_t *crc)
+{
+    if (at >= SAVE_CRC) {
+        return (uint8_t)(~*crc >> (8u * (at - SAVE_CRC)));
+    }
+
+    const uint8_t byte = at < MAZE_DQN_SAVE_HEADER ? save_header[at] : ((const uint8_t *)learner)[place(at)];
+
+    *crc = maze_dqn_crc(*crc, byte);
+    return byte;
+}
+
+void maze_dqn_load_byte(maze_dqn_learner_t *learner, size_t at, uint8_t byte)
+{
+    if (at >= MAZE_DQN_SAVE_HEADER && at < SAVE_CRC) {
+        ((uint8_t *)learner)[place(at)] = byte;
+    }
+}
+
+void maze_dqn_save(const maze_dqn_learner_t *learner, uint8_t bytes[MAZE_DQN_SAVE_SIZE])
+{
+    uint32_t crc = UINT32_MAX;
+
+    for (size_t at = 0; at < MAZE_DQN_SAVE_SIZE; at++) {
+        bytes[at] = maze_dqn_save_byte(learner, at, &crc);
+    }
+}
+
+bool maze_dqn_load(maze_dqn_learner_t *learner, const uint8_t *bytes, size_t size)
+{
+    uint32_t crc = UINT32_MAX;
+
+    for (size_t at = 0; at < MAZE_DQN_SAVE_SIZE; at++) {
+        if (at >= size || (at < MAZE_DQN_SAVE_HEADER && bytes[at] != save_header[at])) {
+            return false;
+        }
+        crc = maze_dqn_crc(crc, bytes[at]);
+    }
+    if (crc != MAZE_DQN_CRC_RESIDUE) {
+        return false;
+    }
+    for (size_t at = 0; at < MAZE_DQN_SAVE_SIZE; at++) {
+        maze_dqn_load_byte(learner, at, bytes[at]);
+    }
+    return true;
 }

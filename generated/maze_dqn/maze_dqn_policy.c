@@ -3,6 +3,8 @@
  */
 #include "maze_dqn_policy.h"
 
+typedef char right_shifts_must_keep_the_sign[-2 >> 1 == -1 ? 1 : -1];
+
 const uint8_t maze_dqn_allowed[MAZE_DQN_STATES][MAZE_DQN_MASK_SIZE] = {
     {0x10}, {0x28}, {0x08}, {0x16}, {0x29}, {0x32},
 };
@@ -25,25 +27,23 @@ const uint8_t maze_dqn_allowed[MAZE_DQN_STATES][MAZE_DQN_MASK_SIZE] = {
 
 const int16_t maze_dqn_weights[MAZE_DQN_WEIGHTS] = {
     /* Layer 1: 1 weight for each of 8 neurons */
-     1340, -1109,  -820,  1275,   568, -2003,  -339,   429,
+     1371, -1240,  -767,  1184,   537, -2003,  -339,   419,
     /* and their biases */
-     2947,  2264,  1920,   709,  1823, -1143,  -347,  2022,
+     3122,  2270,  1803,   657,  1795, -1143,  -347,  2055,
     /* Layer 2: 8 weights for each of 6 neurons */
-     2706,   658,   583,    18,  2932,   520,  1700,  -363,
-     2760,  1176,  3916,  -228,  -137,  1102,   -13,  2759,
-     -261,  2772,  -296,  -971,  3174,  1578,  1803,  -461,
-      898,  1203,   696, -1286,  2377, -1237, -1783,  2307,
-     3420,  3309,   567,  -145,  -576,  -965,  1581,   163,
-     3110,  3640,  3008,   378,  1255,  -457, -1715,  2661,
+     2699,   710,   673,    -6,  2841,   520,  1700,  -317,
+     2730,  1256,  3867,  -291,  -190,  1102,   -13,  2923,
+     -265,  2988,  -277, -1076,  3061,  1578,  1803,  -247,
+      909,  1225,   592, -1319,  2429, -1237, -1783,  2352,
+     3503,  3278,   284,  -208,  -590,  -965,  1581,   114,
+     3268,  3612,  2876,   367,  1217,  -457, -1715,  2662,
     /* and their biases */
-    -145,  636, 2582, 1603, 3392, 1005,
+     -93,  660, 2690, 1685, 3535, 1015,
 };
-
-typedef char right_shifts_must_keep_the_sign[-2 >> 1 == -1 ? 1 : -1];
 
 #define ACTIVATION_LIMIT 8191 /* 8.0 */
 #define OUTPUT_SHIFT 6 /* from the last layer's sums to values */
-#define OUTPUT_OFFSET 68551 /* 1.046, which the network need not learn */
+#define OUTPUT_OFFSET 65536 /* 1, which the network need not learn */
 #define STATE_STEP 205 /* the input runs from 0 at the first state to 1 at the last */
 
 /* ReLU. It rounds to the nearest, and saturates. */

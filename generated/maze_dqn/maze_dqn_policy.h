@@ -4,6 +4,7 @@
 #ifndef MAZE_DQN_POLICY_H
 #define MAZE_DQN_POLICY_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from tinyrl_gen.fixed import DISCOUNT_BITS, to_fixed
+from tinyrl_gen.fixed import ACTIVATION_LIMIT, DISCOUNT_BITS, to_fixed
 from tinyrl_gen.model import Channel, Discrete, Model, Network, Settings, Table, Vector
 from tinyrl_gen.reference.network import per_weight
 
@@ -32,7 +32,7 @@ def network(widths=(3, 5, 2), coding="vector", *, spread=0.5, seed=0, lookahead=
     limits = per_weight(function, [layer.limit for layer in function.layers])
     weights = (np.random.default_rng(seed).uniform(-1, 1, function.size) * spread * ones).clip(-limits, limits)
     if coding == "vector":
-        observation = Vector(tuple(Channel(index / 3, 100.0 + index) for index in range(widths[0])))
+        observation = Vector(tuple(Channel(index / 3, 100.0 + index, ACTIVATION_LIMIT) for index in range(widths[0])))
     else:
         observation = Discrete(widths[0] if coding == "one_hot" else 6)
     parts = {

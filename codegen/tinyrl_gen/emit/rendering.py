@@ -6,7 +6,8 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from tinyrl_gen.emit.plan import Plan
+from tinyrl_gen.emit import names
+from tinyrl_gen.emit.plan import plan
 from tinyrl_gen.model import Model
 
 
@@ -15,16 +16,18 @@ def c_file_names(model: Model) -> dict[str, str]:
     files = {"policy.h": "policy/header.h", "policy.c": "policy/source.c", "float.h": "policy/float.h"}
     if model.deployment.learner:
         files |= {"learner.h": "learner/header.h", "learner.c": "learner/source.c"}
+    if model.deployment.learner and not model.settings.wide:
+        files |= {"store.h": "store/header.h", "store.c": "store/source.c"}
     return {f"{model.name}_{suffix}": template for suffix, template in files.items()}
 
 
 def c_files(model: Model) -> dict[str, str]:
-    context = Plan(model).context()
+    context = plan(model)
     return {name: _template(template).render(context) for name, template in c_file_names(model).items()}
 
 
 def render(template: str, model: Model, **extra: Any) -> str:
-    return _template(template).render(Plan(model).context() | extra)
+    return _template(template).render(plan(model) | extra)
 
 
 def _template(name: str) -> jinja2.Template:
@@ -41,6 +44,8 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     environment.filters |= {
+        "comment": names.comment,
+        "markdown": names.markdown,
         "real": lambda number: f"{number:.4g}",
         "operand": lambda number: f"({number})" if number < 0 else str(number),
         "c_float": lambda number: f"{np.float32(number)!s}f",

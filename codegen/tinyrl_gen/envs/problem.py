@@ -1,64 +1,41 @@
-"""A problem: an environment, and what is known about it besides."""
+"""A problem: what the agent sees and does, and where its experience comes from."""
 
 import re
-import warnings
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
-import gymnasium
-from gymnasium.wrappers import OrderEnforcing, TimeLimit
-
-from tinyrl_gen.envs import rooms
+from tinyrl_gen.envs.experience import Experience
 from tinyrl_gen.envs.simulator import Simulator
-from tinyrl_gen.errors import InputError
+from tinyrl_gen.envs.spaces import Sensors
+from tinyrl_gen.model import Discrete
+from tinyrl_gen.model.history import Maze
 from tinyrl_gen.model.model import checked_name
-
-Env = gymnasium.Env[Any, Any]
-SIX_ROOMS = "maze"
+from tinyrl_gen.options import Options
 
 
 @dataclass(frozen=True)
 class Problem:
+    """With neither a simulator nor a log, it is learned on the device alone."""
+
     name: str
-    simulator: Simulator
-    source: str | None = None  # opens the problem again; None where that would run the user's own code
-    discount: float | None = None
-    hidden: tuple[int, ...] | None = None
+    observation: Discrete | Sensors
+    actions: Discrete
+    simulator: Simulator | None = None
+    log: Experience | None = None
+    maze: Maze | None = None
+    source: str | None = None  # opens the problem again; None where that would take the user's own files
+    options: Options = field(default_factory=Options)  # the problem's own choices
+    action_names: tuple[str, ...] = ()
+    state_names: tuple[str, ...] = ()
+    reward_range: tuple[float, float] | None = None
+    masked: bool = False  # firmware will pass masks, whether or not a simulator does
+    rule: Callable[[Any], int] | None = None  # the user's hand-written policy, to compare with
     scalar_input: bool = False  # a network takes the state as one number, not one-hot
 
-
-def open_problem(given: str | Env) -> Problem:
-    if isinstance(given, gymnasium.Env):
-        return _from_env(given, source=None)
-    if not isinstance(given, str):
-        raise InputError(f"a problem is a Gymnasium id or environment, not {type(given).__name__}")
-    if given == SIX_ROOMS:
-        simulator = Simulator(rooms.SixRooms(), rooms.MOVE_LIMIT)
-        return Problem(SIX_ROOMS, simulator, SIX_ROOMS, rooms.DISCOUNT, hidden=(8,), scalar_input=True)
-    return _from_env(_make(given), source=None if runs_users_code(given) else given)
-
-
-def runs_users_code(source: str) -> bool:
-    return ":" in source
-
-
-def _make(identifier: str) -> Env:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return gymnasium.make(identifier, disable_env_checker=True)  # the simulator checks every step
-    except gymnasium.error.DependencyNotInstalled as error:
-        raise InputError(f"{identifier} needs a package that is missing: {error}") from error
-    except Exception as error:
-        raise InputError(f"cannot open the environment {identifier!r}: {error}") from error
-
-
-def _from_env(env: Env, source: str | None) -> Problem:
-    title = env.spec.name if env.spec else type(env.unwrapped).__name__
-    limit = (env.spec and env.spec.max_episode_steps) or 0
-    # The simulator does the work of these wrappers itself, in less time.
-    while source and isinstance(env, TimeLimit | OrderEnforcing):
-        env = env.env
-    return Problem(identifier_from(title), Simulator(env, limit), source)
+    @classmethod
+    def of(cls, title: str, simulator: Simulator, **details: Any) -> "Problem":
+        return cls(identifier_from(title), simulator.observation, simulator.actions, simulator, **details)
 
 
 def identifier_from(title: str) -> str:

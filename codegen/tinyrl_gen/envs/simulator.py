@@ -20,28 +20,32 @@ RUNNING, TERMINATED, TRUNCATED = map(int, Outcome)
 
 class Simulator:
     def __init__(self, env: gymnasium.Env[Any, Any], episode_limit: int = 0) -> None:
+        if not (hasattr(env, "action_space") and hasattr(env, "observation_space")):
+            raise InputError("the environment must set its action_space and its observation_space")
         self.actions = action_space(env.action_space)
-        self.observation = observation_reader(env.observation_space)
+        reader = observation_reader(env.observation_space)
+        self.observation = reader.description
+        self.observed: Any = None  # the latest observation, as the environment gave it
         self.episode_limit = episode_limit  # the episode is truncated here; the survey sets it if none is declared
         self.masked = False
         self.steps = self.terminations = 0
-        self._env, self._read, self._episode_end = env, self.observation.read, 0
+        self.env, self._read, self._episode_end = env, reader.read, 0
         has_method = env.has_wrapper_attr("action_masks")
         self._mask_method = env.get_wrapper_attr("action_masks") if has_method else None
 
     def reset(self, seed: int | None = None) -> tuple[Seen, Mask]:
         self._episode_end = self.steps + self.episode_limit if self.episode_limit else 0
         try:
-            observation, info = self._env.reset(seed=seed)
+            self.observed, info = self.env.reset(seed=seed)
             self.masked = self.masked or bool(self._mask_method) or "action_mask" in info
-            return self._read(observation), self._mask(info) if self.masked else b""
+            return self._read(self.observed), self._mask(info) if self.masked else b""
         except Exception as error:
             raise self._failure("the reset after step", error) from error
 
     def step(self, action: int) -> tuple[Seen, Mask, float, int]:
         self.steps += 1
         try:
-            observation, reward, terminated, truncated, info = self._env.step(action)
+            self.observed, reward, terminated, truncated, info = self.env.step(action)
             reward = float(reward)
             if not math.isfinite(reward):
                 raise InputError(f"its reward is {reward}")
@@ -50,7 +54,7 @@ class Simulator:
                 outcome, self.terminations = TERMINATED, self.terminations + 1
             elif truncated or self.steps == self._episode_end:
                 outcome = TRUNCATED
-            return self._read(observation), self._mask(info, outcome) if self.masked else b"", reward, outcome
+            return self._read(self.observed), self._mask(info, outcome) if self.masked else b"", reward, outcome
         except Exception as error:
             raise self._failure("step", error) from error
 

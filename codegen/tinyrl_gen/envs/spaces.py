@@ -2,51 +2,71 @@
 
 import math
 import operator
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 from tinyrl_gen.errors import InputError
-from tinyrl_gen.model import Discrete, Vector
+from tinyrl_gen.model import Discrete
 
 MOST_ACTIONS = 4096
 MOST_ELEMENTS = 16_384
 
 
 @dataclass(frozen=True)
-class StateReader:
-    states: Discrete
+class Sensor:
+    """What is known of one element of an observation before any is seen."""
 
-    def fits(self, coding: Discrete | Vector) -> bool:
-        return coding == self.states
+    name: str = ""
+    unit: str = ""
+    low: float = -math.inf  # as a space declares them, these may be far too wide
+    high: float = math.inf
+    stated: bool = False  # the range is the user's own, and is taken as it is
+    integer: bool = False  # it counts from low to high
+    raw_scale: float | None = None
+    raw_offset: float = 0.0
+    bins: int | None = None
+    edges: tuple[float, ...] = ()
+
+
+Sensors = tuple[Sensor, ...]
+Part = tuple[tuple[Any, ...], tuple[int, ...]]  # the keys that lead to an array within an observation, and its shape
+
+
+@dataclass(frozen=True)
+class StateReader:
+    description: Discrete
 
     def read(self, observation: Any) -> int:
-        state = operator.index(observation)
-        if not 0 <= state - self.states.first < self.states.count:
-            raise InputError(f"its state is {state}, outside {self.states.first} to {self.states.last}")
+        state, states = operator.index(observation), self.description
+        if not 0 <= state - states.first < states.count:
+            raise InputError(f"its state is {state}, outside {states.first} to {states.last}")
         return state
 
 
 @dataclass(frozen=True)
 class VectorReader:
-    shape: tuple[int, ...]
-    low: tuple[float, ...]  # as declared: perhaps infinite, or far too wide
-    high: tuple[float, ...]
+    """Flattens an observation in the order of its space, to the bytes of a float32 vector."""
 
-    def fits(self, coding: Discrete | Vector) -> bool:
-        return isinstance(coding, Vector) and len(coding.channels) == len(self.low)
+    description: Sensors
+    parts: tuple[Part, ...]
 
     def read(self, observation: Any) -> bytes:
-        array = np.asarray(observation, np.float32)
-        if array.shape != self.shape:
-            raise InputError(f"its observation has shape {array.shape}, but its space has {self.shape}")
-        values = array.ravel().tolist()
-        if not math.isfinite(sum(values)):
-            index = int(np.isfinite(values).argmin())
-            raise InputError(f"element {index} of its observation is {values[index]}")
-        return array.tobytes()
+        flat = b""
+        for keys, shape in self.parts:
+            array = np.asarray(reduce(operator.getitem, keys, observation) if keys else observation, np.float32)
+            if array.shape != shape:
+                raise InputError(f"its observation has shape {array.shape}, but its space has {shape}")
+            values = array.ravel().tolist()
+            if not math.isfinite(sum(values)):
+                index = int(np.isfinite(values).argmin())
+                raise InputError(f"element {len(flat) // 4 + index} of its observation is {values[index]}")
+            flat += array.tobytes()
+        return flat
 
 
 def action_space(space: spaces.Space[Any]) -> Discrete:
@@ -61,8 +81,36 @@ def action_space(space: spaces.Space[Any]) -> Discrete:
 def observation_reader(space: spaces.Space[Any]) -> StateReader | VectorReader:
     if isinstance(space, spaces.Discrete):
         return StateReader(Discrete(int(space.n), int(space.start)))
-    if not isinstance(space, spaces.Box):
-        raise InputError(f"observations of type {type(space).__name__} are not supported: use Discrete or Box")
-    if space.low.size > MOST_ELEMENTS:
-        raise InputError(f"an observation has {space.low.size} elements, and the limit is {MOST_ELEMENTS}")
-    return VectorReader(space.shape, tuple(map(float, space.low.flat)), tuple(map(float, space.high.flat)))
+    leaves = list(_leaves(space, ()))
+    parts = tuple((keys, leaf.shape or ()) for keys, leaf in leaves)
+    if not 0 < (size := sum(math.prod(shape) for _, shape in parts)) <= MOST_ELEMENTS:
+        raise InputError(f"an observation has {size} elements, and it must have from 1 to {MOST_ELEMENTS}")
+    return VectorReader(tuple(sensor for keys, leaf in leaves for sensor in _sensors(keys, leaf)), parts)
+
+
+def _leaves(space: spaces.Space[Any], keys: tuple[Any, ...]) -> Iterator[tuple[tuple[Any, ...], spaces.Space[Any]]]:
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        for key, inner in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
+            yield from _leaves(inner, (*keys, key))
+    else:
+        yield keys, space
+
+
+def _sensors(keys: tuple[Any, ...], space: spaces.Space[Any]) -> Iterator[Sensor]:
+    low: Any
+    high: Any
+    match space:
+        case spaces.Box():
+            low, high = space.low, space.high
+        case spaces.Discrete():
+            low, high = space.start, space.start + space.n - 1
+        case spaces.MultiDiscrete():
+            low, high = space.start, space.start + space.nvec - 1
+        case spaces.MultiBinary():
+            low, high = np.zeros(space.shape, int), np.ones(space.shape, int)
+        case _:
+            raise InputError(f"observations of type {type(space).__name__} are not supported: use Box or Discrete")
+    named = any(isinstance(key, str) for key in keys)
+    for index, (lowest, highest) in enumerate(zip(np.ravel(low).tolist(), np.ravel(high).tolist(), strict=True)):
+        name = "_".join(map(str, [*keys, index] if np.size(low) > 1 else keys)) if named else ""
+        yield Sensor(name, low=float(lowest), high=float(highest), integer=isinstance(lowest, int))

@@ -1,11 +1,12 @@
 """The immutable, versioned description of an agent."""
 
-from tinyrl_gen.model.functions import Layer, Network, Table
+from tinyrl_gen.model.functions import Axis, Layer, Network, Table
 from tinyrl_gen.model.model import Deployment, Model
-from tinyrl_gen.model.settings import Replay, Settings
+from tinyrl_gen.model.settings import Settings
 from tinyrl_gen.model.spaces import Channel, Discrete, Outcome, Rescale, Vector
 
 __all__ = [
+    "Axis",
     "Channel",
     "Deployment",
     "Discrete",
@@ -13,7 +14,6 @@ __all__ = [
     "Model",
     "Network",
     "Outcome",
-    "Replay",
     "Rescale",
     "Settings",
     "Table",

@@ -14,22 +14,59 @@ from tinyrl_gen.fixed import (
     INT32_MAX,
     MASTER_BITS,
     OUTPUT_BITS,
+    TILING_BITS,
+    TILINGS,
 )
 
 InputCoding = Literal["vector", "one_hot", "scalar"]
 
 
 @dataclass(frozen=True)
+class Axis:
+    """How one element of an observation is binned."""
+
+    bins: int
+    edges: tuple[int, ...] = ()  # the codes at which the second bin and those above it start; none if they are even
+    tiled: bool = False  # each tiling shifts the bins by some eighths of their width
+
+    @property
+    def size(self) -> int:
+        return self.bins + self.tiled
+
+
+@dataclass(frozen=True)
 class Table:
-    """A row for each state, a column for each action."""
+    """A column for each action, and a row for each state or each cell of the bins.
+
+    Tile coding has several such tables, shifted against each other, and a value is the sum of a row from each.
+    """
 
     rows: int
     actions: int
-    kind: Literal["table"] = "table"
+    axes: tuple[Axis, ...] = ()
+    kind: Literal["table", "tiles"] = "table"
 
-    value_type: ClassVar[str] = "int16"
-    value_shift: ClassVar[int] = 0  # fraction bits that a value has beyond a reward's
-    target_shift: ClassVar[int] = MASTER_BITS  # the same for a learning target
+    @classmethod
+    def over(cls, axes: tuple[Axis, ...], actions: int, kind: Literal["table", "tiles"]) -> "Table":
+        return cls(math.prod(axis.size for axis in axes) * (TILINGS if kind == "tiles" else 1), actions, axes, kind)
+
+    @property
+    def tilings(self) -> int:
+        return 1 << self.value_shift
+
+    @property
+    def value_type(self) -> str:
+        return "int32" if self.kind == "tiles" else "int16"
+
+    @property
+    def value_shift(self) -> int:
+        """Fraction bits that a value has beyond a reward's."""
+        return TILING_BITS if self.kind == "tiles" else 0
+
+    @property
+    def target_shift(self) -> int:
+        """The same for a learning target. Tiles keep room for the rewards of several steps."""
+        return MASTER_BITS - self.value_shift
 
     @property
     def size(self) -> int:
@@ -37,7 +74,7 @@ class Table:
 
     @property
     def value_limit(self) -> int:
-        return INT16_MAX
+        return INT16_MAX * self.tilings
 
 
 @dataclass(frozen=True)
@@ -68,19 +105,22 @@ class Network:
     coding: InputCoding
     layers: tuple[Layer, ...]
     offset: int = 0  # added to every output, so that a blank network starts near the true values
+    value_shift: int = OUTPUT_BITS - DELTA_BITS  # fraction bits that a value has beyond a reward's
     kind: Literal["dqn"] = "dqn"
 
     value_type: ClassVar[str] = "int32"
-    value_shift: ClassVar[int] = OUTPUT_BITS - DELTA_BITS
-    target_shift: ClassVar[int] = value_shift
 
     @classmethod
-    def fitted(cls, coding: InputCoding, widths: tuple[int, ...], offset: int = 0) -> "Network":
+    def fitted(cls, coding: InputCoding, widths: tuple[int, ...]) -> "Network":
         layers = tuple(
             Layer.fitted(inputs, outputs, fan_in=1 if coding == "one_hot" and index == 0 else inputs)
             for index, (inputs, outputs) in enumerate(pairwise(widths))
         )
-        return cls(coding, layers, offset)
+        return cls(coding, layers)
+
+    @property
+    def target_shift(self) -> int:
+        return self.value_shift
 
     @property
     def widths(self) -> tuple[int, ...]:

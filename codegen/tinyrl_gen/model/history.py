@@ -1,6 +1,7 @@
 """How a model came to be: saved beside it, for the report and the plots."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from tinyrl_gen.model.score import Returns, Score
 
@@ -9,18 +10,51 @@ from tinyrl_gen.model.score import Returns, Score
 class Point:
     steps: int
     training: float | None  # the mean return of the episodes since the last point, exploration included
-    validation: float | None  # the greedy policy's, if it was measured here
+    validation: float | None = None  # the greedy policy's, if it was measured here
+
+
+Progress = Callable[[Point, int | None], None]  # takes the latest point, and the steps now expected in all
+
+
+@dataclass(frozen=True)
+class Training:
+    steps: int
+    stopped: str  # why
+    shipped_at: int | None = None  # the step of the checkpoint that became the model
+    saturated: dict[str, float] = field(default_factory=dict)  # the share of each kind of number at its limit
+    log_coverage: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The emitted learner, run in the simulator."""
+
+    steps: int
+    online: Score  # of the second half of its episodes, while it explored and learned
+    final: Score  # of its final weights, acting greedily
+    curve: tuple[Point, ...]
+
+
+@dataclass(frozen=True)
+class Maze:
+    width: int
+    exits: str  # for each cell, # for a wall or a hexadecimal digit with a bit for each of up, right, down and left
+    goals: tuple[int, ...]
+    start: int | None
+
+    def moves(self, cell: int) -> dict[int, int]:
+        """Where each open way leads."""
+        ways = 0 if self.exits[cell] == "#" else int(self.exits[cell], 16)
+        return {way: cell + stride for way, stride in enumerate((-self.width, 1, self.width, -1)) if ways >> way & 1}
 
 
 @dataclass(frozen=True)
 class History:
-    source: str | None
-    seed: int
-    random: Score
-    steps: int
-    shipped_at: int  # the step of the checkpoint that became the model
-    stopped: str  # why
-    saturated: dict[str, float]  # the share of each kind of number at its limit
-    curve: tuple[Point, ...]
-    paths: tuple[tuple[int, ...], ...]  # the states of early episodes
+    training: Training
+    seed: int = 0
+    source: str | None = None
     returns: Returns | None = None  # of the generated C
+    trials: dict[str, Trial] = field(default_factory=dict)  # from "trained" values, and from "blank"
+    curve: tuple[Point, ...] = ()
+    paths: tuple[tuple[int, ...], ...] = ()  # the states of early episodes
+    maze: Maze | None = None

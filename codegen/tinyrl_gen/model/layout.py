@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tinyrl_gen.fixed import integer_type
 from tinyrl_gen.model.functions import Network
@@ -11,10 +12,26 @@ from tinyrl_gen.model.spaces import Discrete
 
 Record = np.dtype[np.void]
 
+FROZEN, FIXED_EXPLORATION = 1, 2  # the bits of a learner's flags
+
 
 def record(fields: dict[str, Any]) -> Record:
-    """A record with C's padding. Fields whose type is None are left out."""
-    return np.dtype([(name, kind) for name, kind in fields.items() if kind is not None], align=True)
+    """Fields whose type is None are left out. Padding is spelled out, so that every core lays it out alike."""
+    kept = [(name, np.dtype(kind)) for name, kind in fields.items() if kind is not None]
+    aligned, padded = np.dtype(kept, align=True), list[tuple[str, Any]]()
+    starts = [place[1] for place in (aligned.fields or {}).values()]
+    for (name, kind), start, following in zip(kept, starts, [*starts[1:], aligned.itemsize], strict=True):
+        gap = following - start - kind.itemsize
+        padded += [(name, kind), *([(f"after_{name}", ("uint8", (gap,)))] if gap else [])]
+    return np.dtype(padded, align=True)
+
+
+def filled(layout: Record, **columns: Any) -> NDArray[np.void]:
+    """An array of records. Columns that the layout does not have are left out."""
+    records: NDArray[np.void] = np.zeros(len(columns["obs"]), layout)
+    for name in set(columns) & set(layout.names or ()):
+        records[name] = columns[name]
+    return records
 
 
 def observation_type(model: Model) -> Any:
@@ -40,26 +57,27 @@ def transition_layout(model: Model) -> Record:
 
 def learner_layout(model: Model) -> Record:
     """The weights come first: a pointer to the learner is then one to them, which saves code on a small core."""
-    settings, replay = model.settings, model.settings.replay
+    settings = model.settings
     narrow, wide = (("int16", (model.function.size,)), ("int32", (model.function.size,)))
     index = integer_type(0, settings.memory) if settings.memory else None
     holds = settings.longest_hold > 1
-    adamax = replay and isinstance(model.function, Network)
+    adamax = settings.wide and isinstance(model.function, Network)
     return record({
         "weights": narrow,
         "random": "uint32",
-        "exploration": "uint32",
-        "held_steps": "uint8" if holds else None,
-        "held_action": integer_type(0, model.actions.count) if holds else None,
+        "exploration": "uint16",
+        "rate_shift": "uint8",
+        "flags": "uint8",
         "stored": index,
         "newest": index,
-        "since_update": "uint32" if replay else None,
-        "since_sync": "uint32" if adamax else None,
-        "rate_shift": "uint32" if adamax else None,
-        "target_weights": narrow if adamax else None,
-        "master": wide if replay else None,
+        "since_update": integer_type(0, settings.update_every) if settings.update_every > 1 else None,
+        "since_sync": integer_type(0, settings.sync_every) if settings.sync_every else None,
+        "held_action": integer_type(0, model.actions.count) if holds else None,
+        "held_steps": "uint8" if holds else None,
+        "target_weights": narrow if settings.sync_every else None,
+        "master": wide if settings.wide else None,
         "momentum": wide if adamax else None,
         "peak": wide if adamax else None,
-        "visits": wide if replay and not adamax else None,
+        "visits": wide if settings.wide and not adamax else None,
         "memory": (transition_layout(model), (settings.memory,)) if settings.memory else None,
     })  # fmt: skip

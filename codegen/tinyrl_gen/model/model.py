@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Literal
 
 from tinyrl_gen.fixed import ACTIVATION_ONE, DISCOUNT_BITS, to_real
@@ -42,8 +43,10 @@ class Model:
     discount: int  # Q14
     settings: Settings
     weights: tuple[int, ...]
-    state_masks: tuple[int, ...] = ()  # built in: for each state, a bit for each allowed action
+    state_masks: tuple[int, ...] = ()  # built in: a bit for each allowed action; one for each state, or one for all
     runtime_masks: bool = False  # the caller passes a mask with every observation
+    action_names: tuple[str, ...] = ()
+    state_names: tuple[str, ...] = ()
     deployment: Deployment = Deployment()
 
     @property
@@ -73,15 +76,24 @@ class Model:
     def reward_from_milli(self) -> Rescale:
         return Rescale.of(2.0**self.reward_fraction_bits / 1000)
 
+    @property
+    def is_plain_table(self) -> bool:
+        """One row of its weights is the values."""
+        return self.function.kind == "table"
+
     def with_masks_marked(self, weights: tuple[int, ...]) -> tuple[int, ...]:
-        """A table holds its built-in masks in its own cells, so that choosing an action need not look them up."""
-        if not (self.state_masks and isinstance(self.function, Table)):
+        """A plain table holds its built-in masks in its own cells, so that choosing an action need not look them up."""
+        if not (self.state_masks and self.is_plain_table):
             return weights
-        allowed = (mask >> action & 1 for mask in self.state_masks for action in range(self.actions.count))
-        return tuple(weight if kept else self.forbidden for weight, kept in zip(weights, allowed, strict=True))
+        allowed = [mask >> action & 1 for mask in self.state_masks for action in range(self.actions.count)]
+        return tuple(weight if kept else self.forbidden for weight, kept in zip(weights, cycle(allowed)))
 
     @property
     def description(self) -> str:
-        if isinstance(self.function, Network):
-            return f"a {'-'.join(map(str, self.function.widths))} network"
-        return f"a table of {self.function.rows} by {self.function.actions} values"
+        function = self.function
+        if isinstance(function, Network):
+            return f"a {'-'.join(map(str, function.widths))} network"
+        bins = " by ".join(str(axis.bins) for axis in function.axes)
+        if function.kind == "tiles":
+            return f"{function.tilings} tilings of {bins} tiles, with {function.actions} actions"
+        return f"a table of {f'{bins} bins' if bins else f'{function.rows} states'}, with {function.actions} actions"

@@ -6,6 +6,7 @@ from tinyrl_gen.errors import InputError
 from tinyrl_gen.fixed import ACTIVATION_LIMIT, GRADIENT_LIMIT, INT32_MAX
 from tinyrl_gen.model.functions import Network, largest_input_sum
 from tinyrl_gen.model.model import Model
+from tinyrl_gen.model.settings import SLOWEST_RATE_SHIFT
 
 
 def accumulator_bounds(model: Model) -> dict[str, int]:
@@ -15,16 +16,16 @@ def accumulator_bounds(model: Model) -> dict[str, int]:
     bounds = {"target": target, "error": target + value}
     if not isinstance(function, Network):
         return bounds
-    batch = settings.replay.batch if settings.replay else 1
+    batch = settings.replays if settings.wide else 1
     delta = function.delta_limit(batch)
-    carry = 0 if settings.replay else 1 << min(function.step_shifts(settings.rate_shift))
+    carry = 0 if settings.wide else 1 << min(function.step_shifts(SLOWEST_RATE_SHIFT))
     for index, (layer, fan_in) in enumerate(zip(function.layers, function.fan_ins, strict=True), 1):
         bounds[f"layer {index} forward"] = largest_input_sum(fan_in) * layer.limit
         if index > 1:
             with_delta = 1 if index == len(function.layers) else layer.outputs
             bounds[f"layer {index} backward"] = with_delta * delta * layer.limit
         bounds[f"layer {index} gradient"] = batch * delta * ACTIVATION_LIMIT + carry
-    return bounds | ({"momentum": 8 * GRADIENT_LIMIT} if settings.replay else {})
+    return bounds | ({"momentum": 8 * GRADIENT_LIMIT} if settings.wide else {})
 
 
 def headroom(model: Model) -> dict[str, float]:

@@ -32,3 +32,4 @@ class Returns:
     random: Score
     episode_limit: int
     measured_on: str
+    rule: Score | None = None  # of the user's own rule, on the same episodes

@@ -2,31 +2,25 @@
 
 from dataclasses import dataclass
 
-
-@dataclass(frozen=True)
-class Replay:
-    """Learning from minibatches of past transitions, with wide master weights and adaptive steps."""
-
-    capacity: int  # a power of two
-    batch: int
-    update_every: int  # steps
-    warmup: int  # transitions stored before the first update
-    sync_every: int = 0  # updates between copies to a network's target weights
-    double: bool = False
+SLOWEST_RATE_SHIFT = 15
+WARMUP = 1000  # transitions that a network gathers before its first minibatch
 
 
 @dataclass(frozen=True)
 class Settings:
-    rate_shift: int  # the step size is 2^-rate_shift
+    rate_shift: int  # from blank, the step size is 2^-rate_shift
     exploration_floor: int  # a probability, Q16
     exploration_decay: int  # subtracted at each action, down to the floor
+    trained_slowdown: int = 0  # added to rate_shift when learning goes on from trained values
     lookahead: int = 1  # rewards summed into a target before the estimate takes over
     longest_hold: int = 1  # a random action is held for up to this many steps; a power of two
-    replay: Replay | None = None
+    capacity: int = 0  # transitions kept for replay
+    replays: int = 0  # of those, in each update
+    update_every: int = 1  # steps
+    sync_every: int = 0  # updates between copies to the target weights; 0 for none
+    wide: bool = False  # 32-bit master weights with adaptive steps; a network then learns from minibatches
 
     @property
     def memory(self) -> int:
-        """How many transitions the learner keeps: a power of two, or none."""
-        if self.replay:
-            return self.replay.capacity
-        return 1 << (self.lookahead - 1).bit_length() if self.lookahead > 1 else 0
+        """How many transitions the learner keeps."""
+        return self.capacity or (self.lookahead if self.lookahead > 1 else 0)

@@ -38,6 +38,20 @@ class Channel:
 
     offset: float
     scale: float
+    limit: int
+    name: str = ""
+    unit: str = ""
+    raw_scale: float = 0.001  # real = raw * raw_scale + raw_offset
+    raw_offset: float = 0.0
+
+    @property
+    def from_raw(self) -> "Rescale":
+        return Rescale.of(self.raw_scale * self.scale, (self.raw_offset - self.offset) * self.scale)
+
+    @property
+    def real_range(self) -> tuple[float, float]:
+        """Values outside it saturate."""
+        return self.offset - self.limit / self.scale, self.offset + self.limit / self.scale
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,18 @@
 """What a model from a file must satisfy before C is written from it."""
 
+import math
 from collections.abc import Iterator
 from itertools import pairwise
 
 from tinyrl_gen.fixed import DISCOUNT_BITS, INT16_MAX, PROBABILITY_BITS
-from tinyrl_gen.model.functions import Network
+from tinyrl_gen.model.functions import Network, Table
 from tinyrl_gen.model.model import Model, checked_name
 from tinyrl_gen.model.ranges import headroom
+from tinyrl_gen.model.settings import SLOWEST_RATE_SHIFT, Settings
 from tinyrl_gen.model.spaces import Discrete
 from tinyrl_gen.targets import checked_target
+
+Condition = tuple[bool, str]  # whether it holds, and what is wrong if not
 
 
 def check_model(model: Model) -> None:
@@ -21,32 +25,54 @@ def check_model(model: Model) -> None:
     headroom(model)
 
 
-def _conditions(model: Model) -> Iterator[tuple[bool, str]]:
-    function, settings, observation = model.function, model.settings, model.observation
-    states = observation.count if isinstance(observation, Discrete) else 0
+def _conditions(model: Model) -> Iterator[Condition]:
+    function, observation = model.function, model.observation
+    states = observation.count if isinstance(observation, Discrete) else 1
     yield len(model.weights) == function.size > 0, "the number of weights does not match the shape"
     yield len(model.state_masks) in (0, states), "there must be a mask for each state"
     yield all(0 < mask < 1 << model.actions.count for mask in model.state_masks), "a mask is out of range"
+    yield len(model.action_names) in (0, model.actions.count), "there must be a name for each action"
+    yield len(model.state_names) in (0, states), "there must be a name for each state"
     yield 0 <= model.discount <= 1 << DISCOUNT_BITS, "the discount is out of range"
     yield abs(model.reward_fraction_bits) < 100, "the format of rewards is out of range"
-    yield settings.replay is None and 0 <= settings.rate_shift < 16, "the learner's settings are not a device's"
+    for channel in () if isinstance(observation, Discrete) else observation.channels:
+        finite = math.isfinite(channel.offset + channel.scale + channel.raw_scale + channel.raw_offset)
+        yield finite and channel.scale > 0 and 0 < channel.limit <= INT16_MAX, "an observation's format is out of range"
+    yield from _settings(model.settings)
+    yield from _network(model, function) if isinstance(function, Network) else _table(model, function)
+
+
+def _settings(settings: Settings) -> Iterator[Condition]:
+    yield not settings.wide and settings.update_every == 1, "the learner's settings are not a device's"
+    yield 0 <= settings.rate_shift <= settings.rate_shift + settings.trained_slowdown <= SLOWEST_RATE_SHIFT, "bad rate"
     yield 0 < settings.lookahead <= 64 and 0 < settings.longest_hold <= 256, "a count of steps is out of range"
+    yield not settings.replays or settings.lookahead <= settings.capacity < 2**16, "the replay is out of range"
     floor, decay = settings.exploration_floor, settings.exploration_decay
     yield floor >= 0 and decay > 0 and floor + decay < 1 << PROBABILITY_BITS, "the exploration is out of range"
-    if not isinstance(function, Network):
-        yield (function.rows, function.actions) == (states, model.actions.count), "the table has the wrong shape"
-        in_range = tuple(max(-INT16_MAX, min(weight, INT16_MAX)) for weight in model.weights)
-        yield model.with_masks_marked(in_range) == model.weights, "a value is out of range"
-        return
-    layers, start = function.layers, 0
-    yield len(layers) > 1 and min(function.widths) > 0, "a network needs a hidden layer"
+
+
+def _table(model: Model, table: Table) -> Iterator[Condition]:
+    observation, actions = model.observation, model.actions.count
+    if isinstance(observation, Discrete):
+        yield table == Table(observation.count, actions), "the table has the wrong shape"
+    else:
+        fits = len(table.axes) == len(observation.channels) and table == Table.over(table.axes, actions, table.kind)
+        yield fits and all(len(axis.edges) in (0, axis.bins - 1) for axis in table.axes), "the bins do not fit"
+    in_range = tuple(max(-INT16_MAX, min(weight, INT16_MAX)) for weight in model.weights)
+    yield model.with_masks_marked(in_range) == model.weights, "a value is out of range"
+
+
+def _network(model: Model, network: Network) -> Iterator[Condition]:
+    observation, layers, start = model.observation, network.layers, 0
+    yield len(layers) > 1 and min(network.widths) > 0, "a network needs a hidden layer"
     yield all(below.outputs == above.inputs for below, above in pairwise(layers)), "the layers do not fit together"
     if isinstance(observation, Discrete):
-        inputs = {"one_hot": states, "scalar": 1}.get(function.coding)
+        inputs = {"one_hot": observation.count, "scalar": 1}.get(network.coding)
     else:
-        inputs = len(observation.channels) if function.coding == "vector" else None
+        inputs = len(observation.channels) if network.coding == "vector" else None
     yield (layers[0].inputs, layers[-1].outputs) == (inputs, model.actions.count), "the network has the wrong shape"
+    yield network.output_shift >= 0 and network.value_shift >= 0, "the format of values is out of range"
     for layer in layers:
         weights, start = model.weights[start : start + layer.size], start + layer.size
-        yield 0 < layer.fraction_bits < 16 and function.output_shift >= 0, "a layer's format is out of range"
+        yield 0 < layer.fraction_bits < 16, "a layer's format is out of range"
         yield max(map(abs, weights)) <= layer.limit <= INT16_MAX, "a weight is out of range"

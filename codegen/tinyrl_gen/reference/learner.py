@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tinyrl_gen.fixed import DISCOUNT_BITS, MASTER_BITS
-from tinyrl_gen.model import Model, Network, Outcome
-from tinyrl_gen.model.layout import learner_layout
+from tinyrl_gen.model import Model, Network, Outcome, Table
+from tinyrl_gen.model.layout import FIXED_EXPLORATION, FROZEN, learner_layout
+from tinyrl_gen.model.settings import SLOWEST_RATE_SHIFT, WARMUP
 from tinyrl_gen.reference import optimizers, policy
 from tinyrl_gen.reference.conversions import Ints
 from tinyrl_gen.reference.network import per_weight
@@ -23,13 +24,27 @@ class Learner:
         state = self.state
         state["random"] = seed
         state["exploration"] = self.settings.exploration_floor if trained else 2**16 - 1
+        state["rate_shift"] = self.settings.rate_shift + trained * self.settings.trained_slowdown
         state["weights"] = model.weights if trained else self._blank_weights()
-        if self.settings.replay:
-            state["master"] = state["weights"].astype(np.int32) << MASTER_BITS
-            if isinstance(model.function, Network):
-                state["target_weights"] = state["weights"]
-                state["peak"] = optimizers.PEAK_FLOOR
-                state["rate_shift"] = self.settings.rate_shift
+        if self.settings.sync_every:
+            state["target_weights"] = state["weights"]
+        if self.settings.wide and isinstance(model.function, Network):
+            state["master"], state["peak"] = state["weights"].astype(np.int32) << MASTER_BITS, optimizers.PEAK_FLOOR
+        elif self.settings.wide:
+            state["master"] = state["weights"].astype(np.int32) << model.function.target_shift
+
+    def set_exploration(self, thousandths: int) -> None:
+        self.state["exploration"] = min(thousandths, 1000) * 67108 >> 10
+        self.state["flags"] |= FIXED_EXPLORATION
+
+    def set_learning_rate(self, shift: int) -> None:
+        self.state["rate_shift"] = min(shift, SLOWEST_RATE_SHIFT)
+
+    def freeze(self, frozen: bool) -> None:
+        state = self.state
+        state["flags"] = int(state["flags"]) & ~FROZEN | FROZEN * frozen
+        if frozen and self.settings.memory and state["memory"]["outcome"][state["newest"]] == Outcome.RUNNING:
+            state["memory"]["outcome"][state["newest"]] = Outcome.TRUNCATED
 
     def values(self, observation: ArrayLike, mask: ArrayLike | None = None) -> Ints:
         return policy.values(self.model, self.state["weights"], observation, mask)
@@ -51,24 +66,43 @@ class Learner:
         outcome: int,
         mask: ArrayLike | None = None,
     ) -> None:
-        model, state, replay = self.model, self.state, self.settings.replay
-        if not (policy.is_valid(model, observation) and policy.is_valid(model, following) and action in model.actions):
-            return None
-        if model.state_masks and self.values(observation)[action - model.actions.first] == model.forbidden:
-            return None
+        model, state = self.model, self.state
+        in_range = policy.is_valid(model, observation) and policy.is_valid(model, following) and action in model.actions
         if self.settings.longest_hold > 1 and outcome != Outcome.RUNNING:
             state["held_steps"] = 0
+        if not in_range or state["flags"] & FROZEN:
+            return
+        if model.state_masks and self.values(observation)[action - model.actions.first] == model.forbidden:
+            return
         step = {"obs": observation, "next": following, "reward": reward, "action": action, "outcome": outcome}
         if model.runtime_masks:
             step["allowed"] = np.asarray(mask)
         if not self.settings.memory:
-            return self._learn_from([step])
+            self._learn_from([step])
+            return
         self._remember(step)
-        if replay:
-            self._replay()
-        elif state["stored"] >= self.settings.lookahead:
-            self._learn_from(self._chain(int(state["newest"]) - self.settings.lookahead + 1))
-        return None
+        if self.settings.update_every == 1 or self._count("since_update", self.settings.update_every):
+            self.replay()
+
+    def replay(self) -> None:
+        """One update from memory."""
+        state, settings, function = self.state, self.settings, self.model.function
+        if settings.wide and isinstance(function, Network):
+            if state["stored"] < min(WARMUP, settings.memory):
+                return
+            self._learn_from_batch(function, [self._sample() for _ in range(settings.replays)])
+        else:
+            if state["stored"] < settings.lookahead:
+                return
+            self._learn_from(self._chain(int(state["newest"]) - settings.lookahead + 1))
+            for _ in range(settings.replays):
+                self._learn_from(self._sample())
+        if settings.sync_every and self._count("since_sync", settings.sync_every):
+            state["target_weights"] = state["weights"]
+
+    def _count(self, counter: str, period: int) -> bool:
+        self.state[counter] = (int(self.state[counter]) + 1) % period
+        return not self.state[counter]
 
     def _blank_weights(self) -> ArrayLike:
         function = self.model.function
@@ -85,7 +119,8 @@ class Learner:
             return int(state["held_action"])
         chance, start = divmod(draw(state, 32), 2**16)
         explore = chance < state["exploration"]
-        if int(state["exploration"]) - settings.exploration_decay >= settings.exploration_floor:
+        above_floor = int(state["exploration"]) - settings.exploration_decay >= settings.exploration_floor
+        if above_floor and not state["flags"] & FIXED_EXPLORATION:
             state["exploration"] -= settings.exploration_decay
         good_enough = self.model.forbidden + 1 if explore else max(values)
         start = start * len(values) >> 16
@@ -104,6 +139,9 @@ class Learner:
         state["stored"] = min(int(state["stored"]) + 1, size)
         for field, value in step.items():
             state["memory"][field][state["newest"]] = value
+        if self.settings.wide and isinstance(self.model.function, Table):
+            cells = self._cells(self.model.function, step)
+            state["visits"][cells] = np.minimum(state["visits"][cells] + 1, 1 << int(state["rate_shift"]))
 
     def _chain(self, first: int) -> list[Any]:
         """The transitions from `first` on whose rewards make its target."""
@@ -124,55 +162,37 @@ class Learner:
             target = (int(step["reward"]) << function.target_shift) + (target * self.model.discount >> DISCOUNT_BITS)
         return target
 
+    def _following(self, ends: Any) -> Ints:
+        """What the best allowed action is worth after each of these transitions."""
+        model = self.model
+        weights = self.state["target_weights" if self.settings.sync_every else "weights"]
+        values = policy.evaluate(model, weights, np.array([end["next"] for end in ends], np.int64))
+        if model.runtime_masks:
+            values = policy.forbid(model, values, [end["allowed"] for end in ends])
+        best: Ints = values.max(axis=1)
+        return best
+
     def _learn_from(self, chain: list[Any]) -> None:
-        model, step, end = self.model, chain[0], chain[-1]
-        following = self.values(end["next"], end["allowed"] if model.runtime_masks else None)
-        target = self._target(chain, int(following.max()))
-        if isinstance(model.function, Network):
-            observation, action = np.asarray([step["obs"]], np.int64), int(step["action"]) - model.actions.first
-            optimizers.sgd(model, model.function, self.state, observation, action, target)
-        elif self.settings.replay:
-            optimizers.average_cell(self.state, self._cell(step), target)
-        else:
-            optimizers.step_cell(model, self.state, self._cell(step), target)
-
-    def _cell(self, step: Any) -> int:
-        row = int(policy.rows(self.model, np.asarray([step["obs"]], np.int64))[0])
-        return row * self.model.actions.count + int(step["action"]) - self.model.actions.first
-
-    def _sample(self) -> list[Any]:
-        return self._chain(draw(self.state, 32) * int(self.state["stored"]) >> 32)
-
-    def _replay(self) -> None:
-        state, replay, function = self.state, self.settings.replay, self.model.function
-        assert replay
-        newest = self._chain(int(state["newest"]))
-        if not isinstance(function, Network):
-            cell = self._cell(newest[0])
-            state["visits"][cell] = min(state["visits"][cell] + 1, replay.capacity)
-        if state["stored"] < replay.warmup:
-            return
-        state["since_update"] = (state["since_update"] + 1) % replay.update_every
-        if state["since_update"]:
-            return
+        model, function, step = self.model, self.model.function, chain[0]
+        target = self._target(chain, int(self._following(chain[-1:])[0]))
         if isinstance(function, Network):
-            self._learn_from_batch(function, [self._sample() for _ in range(replay.batch)])
+            observation, action = np.asarray([step["obs"]], np.int64), int(step["action"]) - model.actions.first
+            optimizers.sgd(model, function, self.state, observation, action, target)
         else:
-            for chain in [newest, *(self._sample() for _ in range(replay.batch - 1))]:
-                self._learn_from(chain)
+            optimizer = optimizers.average_cells if self.settings.wide else optimizers.step_cells
+            optimizer(function, self.state, self._cells(function, step), target)
 
     def _learn_from_batch(self, network: Network, chains: list[list[Any]]) -> None:
-        model, state, replay = self.model, self.state, self.settings.replay
-        assert replay
-        steps, ends = (np.array([chain[at] for chain in chains]) for at in (0, -1))
-        following = policy.evaluate(model, state["target_weights"], ends["next"].astype(np.int64))
-        ranked = policy.evaluate(model, state["weights"], ends["next"].astype(np.int64)) if replay.double else following
-        if model.runtime_masks:
-            ranked = policy.forbid(model, ranked, ends["allowed"])
-        best = following[np.arange(replay.batch), ranked.argmax(axis=1)].tolist()
-        targets = np.array([self._target(chain, value) for chain, value in zip(chains, best, strict=True)])
-        actions = steps["action"].astype(np.int64) - model.actions.first
-        optimizers.adamax(model, network, state, steps["obs"].astype(np.int64), actions, targets)
-        state["since_sync"] = (state["since_sync"] + 1) % replay.sync_every
-        if not state["since_sync"]:
-            state["target_weights"] = state["weights"]
+        following = self._following([chain[-1] for chain in chains]).tolist()
+        targets = np.array([self._target(chain, value) for chain, value in zip(chains, following, strict=True)])
+        steps = np.array([chain[0] for chain in chains])
+        actions = steps["action"].astype(np.int64) - self.model.actions.first
+        optimizers.adamax(self.model, network, self.state, steps["obs"].astype(np.int64), actions, targets)
+
+    def _cells(self, table: Table, step: Any) -> list[int]:
+        rows = policy.rows(self.model, table, np.asarray([step["obs"]], np.int64))[0].tolist()
+        return [row * table.actions + int(step["action"]) - self.model.actions.first for row in rows]
+
+    def _sample(self) -> list[Any]:
+        bits = 32 if self.settings.wide else 16
+        return self._chain(draw(self.state, bits) * int(self.state["stored"]) >> bits)

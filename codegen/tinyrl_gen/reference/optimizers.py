@@ -6,14 +6,16 @@ from typing import Any
 import numpy as np
 
 from tinyrl_gen.fixed import (
+    DELTA_BITS,
     ERROR_LIMIT,
     GRADIENT_LIMIT,
     INT16_MAX,
     MASTER_BITS,
+    OUTPUT_BITS,
     PEAK_BITS,
     RANDOM_MULTIPLIER,
 )
-from tinyrl_gen.model import Model, Network
+from tinyrl_gen.model import Model, Network, Table
 from tinyrl_gen.reference import network as passes
 from tinyrl_gen.reference.conversions import Ints
 from tinyrl_gen.reference.network import per_weight, round_shift
@@ -28,27 +30,32 @@ def draw(state: State, bits: int) -> int:
     return word >> 32 - bits
 
 
-def step_cell(model: Model, state: State, cell: int, target: int) -> None:
-    value = int(state["weights"][cell])
-    step = (target - (value << MASTER_BITS)) >> model.settings.rate_shift
-    value += (step + draw(state, MASTER_BITS)) >> MASTER_BITS
-    state["weights"][cell] = max(-INT16_MAX, min(value, INT16_MAX))
+def step_cells(table: Table, state: State, cells: list[int], target: int) -> None:
+    """Moves a value: one cell of a table, or one in each tiling."""
+    weights, bits = state["weights"], table.target_shift
+    error = target - (sum(weights[cells].tolist()) << bits - table.value_shift)
+    carry = draw(state, bits)
+    for cell in cells:
+        move, carry = divmod((error >> int(state["rate_shift"])) + carry, 1 << bits)
+        weights[cell] = max(-INT16_MAX, min(int(weights[cell]) + move, INT16_MAX))
 
 
-def average_cell(state: State, cell: int, target: int) -> None:
-    master, limit = int(state["master"][cell]), INT16_MAX << MASTER_BITS
-    master += int((target - master) / int(state["visits"][cell]))
-    state["master"][cell] = master = max(-limit, min(master, limit))
-    state["weights"][cell] = (master + (1 << MASTER_BITS - 1)) >> MASTER_BITS
+def average_cells(table: Table, state: State, cells: list[int], target: int) -> None:
+    bits, limit = table.target_shift, INT16_MAX << table.target_shift
+    error = target - (sum(state["master"][cells].tolist()) >> table.value_shift)
+    for cell in cells:
+        master = int(state["master"][cell]) + int(error / int(state["visits"][cell]))
+        state["master"][cell] = master = max(-limit, min(master, limit))
+        state["weights"][cell] = (master + (1 << bits - 1)) >> bits
 
 
 def sgd(model: Model, network: Network, state: State, observation: Ints, action: int, target: int) -> None:
     activations, values = passes.forward(network, state["weights"], passes.inputs(model, network, observation))
     limit = network.delta_limit(1)
     errors = np.zeros_like(values)
-    errors[0, action] = np.clip((target - values[0, action]) >> network.value_shift, -limit, limit)
+    errors[0, action] = np.clip((target - values[0, action]) >> OUTPUT_BITS - DELTA_BITS, -limit, limit)
     deltas = passes.backward(network, state["weights"], activations, errors)
-    shifts = network.step_shifts(model.settings.rate_shift)
+    shifts = network.step_shifts(int(state["rate_shift"]))
     steps = passes.gradient(activations, deltas) >> (per_weight(network, shifts) - min(shifts))
     order = _carry_order(network)
     moves = np.zeros_like(steps)

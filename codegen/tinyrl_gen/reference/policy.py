@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tinyrl_gen.model import Discrete, Model, Network
+from tinyrl_gen.fixed import BINNED_LIMIT, TILINGS
+from tinyrl_gen.model import Discrete, Model, Network, Table
 from tinyrl_gen.reference import network
 from tinyrl_gen.reference.conversions import Ints
 from tinyrl_gen.reference.network import Weights
@@ -14,16 +15,31 @@ def evaluate(model: Model, weights: Weights, observations: Ints) -> Ints:
     if isinstance(model.function, Network):
         _, found = network.forward(model.function, weights, network.inputs(model, model.function, observations))
     else:
-        found = weights.reshape(model.function.rows, -1)[rows(model, observations)].astype(np.int64)
+        table = weights.reshape(model.function.rows, -1)
+        found = table[rows(model, model.function, observations)].sum(axis=1, dtype=np.int64)
     if model.state_masks:
-        masks = [model.state_masks[row].to_bytes(model.mask_bytes, "little") for row in rows(model, observations)]
+        by_state = isinstance(model.observation, Discrete) and (observations - model.observation.first).tolist()
+        masks = [model.state_masks[state].to_bytes(model.mask_bytes, "little") for state in by_state or [0]]
         found = forbid(model, found, [list(mask) for mask in masks])
     return found
 
 
-def rows(model: Model, observations: Ints) -> Ints:
-    assert isinstance(model.observation, Discrete)
-    return observations - model.observation.first
+def rows(model: Model, table: Table, observations: Ints) -> Ints:
+    """For each observation, its row in each tiling."""
+    if isinstance(model.observation, Discrete):
+        return observations[:, None] - model.observation.first
+    tilings = np.arange(table.tilings)
+    found = np.broadcast_to(tilings, (len(observations), table.tilings))
+    for index, (axis, codes) in enumerate(zip(table.axes, observations.T[..., None], strict=True)):
+        place = codes.clip(-BINNED_LIMIT, BINNED_LIMIT) + BINNED_LIMIT + 1.5  # the top of the code's cell
+        if axis.edges:
+            bins = np.searchsorted(axis.edges, codes, side="right")
+        elif axis.tiled:
+            bins = (place * axis.bins * TILINGS // 2**15 + tilings * (2 * index + 1) % TILINGS) // TILINGS
+        else:
+            bins = place * axis.bins // 2**15
+        found = found * axis.size + bins.astype(np.int64)
+    return found
 
 
 def forbid(model: Model, found: Ints, masks: ArrayLike) -> Ints:

@@ -1,29 +1,29 @@
 """A progress bar with the live return, on standard error."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from tinyrl_gen.model.history import Point
+from tinyrl_gen.model import history
 
 LOG_EVERY = 5.0  # seconds, where there is no terminal to draw on
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[Point, int], None]]:
+def progress_bar() -> Iterator[history.Progress]:
     console = Console(stderr=True)
     columns = BarColumn(bar_width=24), TimeElapsedColumn(), TextColumn("{task.description}")
     bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal, refresh_per_second=4)
     task, logged = bar.add_task("Exploring", total=None), -LOG_EVERY
 
-    def show(point: Point, expected_steps: int) -> None:
+    def show(point: history.Point, expected_steps: int | None) -> None:
         nonlocal logged
         latest = point.training if point.validation is None else point.validation
         text = f"{point.steps:,} steps" + ("" if latest is None else f", return {latest:.4g}")
-        bar.update(task, completed=point.steps, total=expected_steps + 1, description=text)
+        bar.update(task, completed=point.steps, total=expected_steps and expected_steps + 1, description=text)
         if bar.disable and time.monotonic() - logged > LOG_EVERY:
             console.print(text, highlight=False)
             logged = time.monotonic()

@@ -1,42 +1,68 @@
 """A report as a few lines for the terminal."""
 
+from collections.abc import Iterator
+
 from rich.console import Group, RenderableType
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
 from tinyrl_gen.report.report import Report
+from tinyrl_gen.targets import HOST
 
 STYLES = {"bit-exact": "green", "failed": "red", "not checked": "yellow"}
 
 
-def summary(report: Report, *, objects: bool = False) -> RenderableType:
-    lines = [Text.assemble((report.name, "bold"), f": {report.agent}")]
+def summary(report: Report, *, in_full: bool = False) -> RenderableType:
+    facts = Table.grid(padding=(0, 2))
+    for label, text, *style in _facts(report):
+        facts.add_row(label, Text(text, *style))
+    cores = [name for name in report.cores if in_full or report.deployment.target in (name, HOST.name)]
+    tables = [_linked(report, cores), _cycles(report, cores), *([_objects(report)] if in_full else [])]
+    title = Text.assemble((report.name, "bold"), f": {report.agent}")
+    return Group(title, facts, *(Padding(table, (1, 0, 0, 0), expand=False) for table in tables if table.rows))
+
+
+def _facts(report: Report) -> Iterator[tuple[str, str] | tuple[str, str, str]]:
     if training := report.training:
-        lines.append(Text(f"Training  {training.steps:,} steps; {training.stopped}"))
+        yield "Training", f"{training.steps:,} steps; {training.stopped}"
+        if log := training.log_coverage:
+            states, actions = ", ".join(report.observations), ", ".join(report.actions)
+            yield "Columns", f"{states or 'numbered states'}; {actions or 'numbered actions'}"
+            visited = f"{log['states_visited']:.1%} of states and {log['actions_shown_there']:.1%} of actions there"
+            yield "Log", f"shows {visited}, with {log['choices_shown']:.1%} of the policy's"
         if training.saturated:
-            shares = ", ".join(f"{100 * share:.2g}% of {name}" for name, share in training.saturated.items())
-            lines.append(Text(f"Saturated {shares}", "yellow"))
+            shares = (f"{100 * share:.2g}% of {name}" for name, share in training.saturated.items())
+            yield "Saturated", ", ".join(shares), "yellow"
     if returns := report.returns:
-        lines.append(
-            Text(f"Return    {returns.agent} over {returns.agent.episodes:,} episodes of {returns.measured_on}")
+        yield "Return", f"{returns.agent} over {returns.agent.episodes:,} episodes of {returns.measured_on}"
+        yield "Against", f"{returns.random} at random" + (f", {returns.rule} by the rule" if returns.rule else "")
+    elif training:
+        yield "Return", "not measured, as there is no simulator"
+    for start, trial in report.learner.trials.items() if report.learner else ():
+        yield (
+            "On device",
+            f"from {start}: {trial.online.mean:.4g} while learning, {trial.final.mean:.4g} after {trial.steps:,} steps",
         )
-        lines.append(Text(f"Random    {returns.random}"))
     for parity in dict.fromkeys(core.parity for core in report.cores.values()):
         cores = ", ".join(name for name, core in report.cores.items() if core.parity == parity)
-        reason = f": {parity.detail}" if parity.status == "not checked" else ""
-        lines.append(Text.assemble("Parity    ", (parity.status, STYLES[parity.status]), f" on {cores}{reason}"))
-    tables = [_linked(report), *([_objects(report)] if objects else [])]
-    return Group(*lines, *(Padding(table, (1, 0, 0, 0), expand=False) for table in tables if table.rows))
+        reason = f": {parity.detail}" if parity.status == "not checked" and parity.detail else ""
+        yield "Parity", f"{parity.status} on {cores}{reason}", STYLES[parity.status]
 
 
-def _linked(report: Report) -> Table:
-    table = _table("Linked", "Flash", "RAM", "Stack", "Est. cycles")
-    for name, core in report.cores.items():
-        for part, size in (("policy", core.policy), ("with learner", core.learner)):
-            if size:
-                figures = (f"{size.flash:,} B", f"{size.ram:,} B", f"{size.stack:,} B")
-                table.add_row(f"{name}, {part}", *figures, f"{size.cycles:,}" if size.cycles else "not run")
+def _linked(report: Report, cores: list[str]) -> Table:
+    table = _table("Linked", "Flash", "RAM", "of it stack")
+    for name in cores:
+        for program, size in report.cores[name].linked.items():
+            table.add_row(f"{name}, {program}", f"{size.flash:,} B", f"{size.ram:,} B", f"{size.stack:,} B")
+    return table
+
+
+def _cycles(report: Report, cores: list[str]) -> Table:
+    table = _table("Estimated cycles", "Mean", "Worst")
+    for name in cores:
+        for call, cycles in report.cores[name].cycles.items():
+            table.add_row(f"{name}, {call}", f"{cycles.mean:,}", f"{cycles.worst:,}" if cycles.worst else "")
     return table
 
 

@@ -3,6 +3,7 @@
 Both give the same bits, so the choice between them never changes a result.
 """
 
+import os
 import platform
 import tempfile
 from collections.abc import Callable
@@ -12,22 +13,26 @@ from typing import Any, Protocol
 
 import cffi
 import numpy as np
+from numpy.typing import NDArray
 
 from tinyrl_gen.emit import c_files, render
+from tinyrl_gen.envs.experience import Experience
 from tinyrl_gen.envs.simulator import Mask, Policy, Seen
 from tinyrl_gen.model import Model, Outcome
-from tinyrl_gen.model.layout import learner_layout
+from tinyrl_gen.model.layout import filled, learner_layout, transition_layout
 from tinyrl_gen.reference import policy
 from tinyrl_gen.reference.conversions import Ints, encode_observation, encode_reward
 from tinyrl_gen.reference.learner import Learner
 from tinyrl_gen.targets import HOST
 from tinyrl_gen.toolchain.compiler import missing_compiler, shared_library, write_files
 
+Transitions = NDArray[np.void]
+
 TRAINING_FLAGS = ("-O3", *(["-march=native"] if platform.machine() == "x86_64" else []))
 
 
 class Agent(Protocol):
-    """A blank learner. `begin` gives an episode's first action; `step` learns, and gives the next."""
+    """A learner. `begin` gives an episode's first action; `step` learns, and gives the next."""
 
     state: Any  # the learner's record, live
 
@@ -38,12 +43,22 @@ class Agent(Protocol):
     @property
     def step(self) -> Callable[[Seen, Mask, float, int], int]: ...
 
+    def learn_from(self, steps: Transitions) -> None: ...
 
-def agent_factory(model: Model) -> Callable[[int], Agent]:
+    def replay(self, updates: int) -> None: ...
+
+
+class AgentFactory(Protocol):
+    def __call__(self, seed: int, trained: bool = False) -> Agent: ...
+
+
+def agent_factory(model: Model) -> AgentFactory:
     """Makes agents from seeds: compiled ones, unless there is no compiler."""
     if missing_compiler(HOST):
         return partial(ReferenceAgent, model)
-    return partial(CompiledAgent, Library(model, c_files(model), TRAINING_FLAGS))
+    return partial(
+        CompiledAgent, Library(model, c_files(model), TRAINING_FLAGS if model.function.kind == "dqn" else ("-O2",))
+    )
 
 
 def frozen_policy(model: Model, files: dict[str, str]) -> tuple[Policy, str]:
@@ -66,7 +81,8 @@ class Library:
         self.ffi.cdef(render("harness/agent.h", model))
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
             sources = write_files(Path(scratch), files | {"agent.c": render("harness/agent.c", model)})
-            self.c: Any = self.ffi.dlopen(str(shared_library(Path(scratch, "agent.so"), sources, *flags)))
+            path = shared_library(Path(scratch, "agent.so"), sources, *flags)
+            self.c: Any = self.ffi.dlopen(str(path), os.RTLD_NODELETE)  # its functions may outlive this object
 
     def decide(self, seen: Seen, mask: Mask) -> int:
         action: int = self.c.decide(seen, mask)
@@ -74,21 +90,29 @@ class Library:
 
 
 class CompiledAgent:
-    def __init__(self, library: Library, seed: int) -> None:
+    def __init__(self, library: Library, seed: int, trained: bool = False) -> None:
         c, self._library = library.c, library
         memory = np.zeros(c.agent_size() + 64, np.uint8)
         memory = memory[-memory.ctypes.data % 64 :]  # aligned for vector loads
-        pointer = library.ffi.from_buffer(memory.data)
-        c.agent_start(pointer, seed)
+        self._pointer = pointer = library.ffi.from_buffer(memory.data)
+        c.agent_start(pointer, seed, trained)
         self.state: Any = np.ndarray((), learner_layout(library.model), memory)
         self.greedy = partial(c.agent_exploit, pointer)
         self.begin = partial(c.agent_begin, pointer)
         self.step = partial(c.agent_step, pointer)
 
+    def learn_from(self, steps: Transitions) -> None:
+        self._library.c.agent_absorb(
+            self._pointer, self._library.ffi.from_buffer(steps.view(np.uint8).data), len(steps)
+        )
+
+    def replay(self, updates: int) -> None:
+        self._library.c.agent_rehearse(self._pointer, updates)
+
 
 class ReferenceAgent:
-    def __init__(self, model: Model, seed: int) -> None:
-        self._model, self._learner = model, Learner(model, seed, trained=False)
+    def __init__(self, model: Model, seed: int, trained: bool = False) -> None:
+        self._model, self._learner = model, Learner(model, seed, trained=trained)
         self.state = self._learner.state
 
     def greedy(self, seen: Seen, mask: Mask) -> int:
@@ -103,6 +127,28 @@ class ReferenceAgent:
         following, code = _code(self._model, seen), int(encode_reward(self._model, reward))
         self._learner.learn(self._now, self._action, code, following, outcome, _bits(self._model, mask))
         return self.begin(seen, mask) if outcome == Outcome.RUNNING else self._action
+
+    def learn_from(self, steps: Transitions) -> None:
+        for step in steps:
+            mask = step["allowed"] if self._model.runtime_masks else None
+            self._learner.learn(step["obs"], int(step["action"]), step["reward"], step["next"], step["outcome"], mask)
+
+    def replay(self, updates: int) -> None:
+        for _ in range(updates):
+            self._learner.replay()
+
+
+def transitions(model: Model, experience: Experience) -> Transitions:
+    """Experience as a learner stores it."""
+    return filled(
+        transition_layout(model),
+        obs=encode_observation(model, experience.seen),
+        next=encode_observation(model, experience.following),
+        reward=encode_reward(model, experience.rewards),
+        action=experience.actions,
+        outcome=experience.outcomes,
+        allowed=experience.following_masks,
+    )
 
 
 def _code(model: Model, seen: Seen) -> Ints:

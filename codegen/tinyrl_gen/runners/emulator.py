@@ -1,12 +1,15 @@
 """Calls the functions of a linked image on an emulated Cortex-M core."""
 
+from collections import Counter
 from importlib.util import find_spec
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from tinyrl_gen.errors import CheckError
 from tinyrl_gen.targets import Target
-from tinyrl_gen.toolchain.objects import functions, loaded_bytes
+from tinyrl_gen.toolchain.objects import loaded_bytes, symbols
+from tinyrl_gen.toolchain.timing import Trace
 
 IMAGE_SIZE = 0x1000_0000  # from address 0, where the default linker script puts everything
 RAM, RAM_SIZE = 0x2000_0000, 0x1000_0000
@@ -24,7 +27,7 @@ class Emulator:
 
         self._unicorn: Any = unicorn
         self._arm: Any = unicorn.arm_const
-        self._functions, self._limit, self._free = functions(target, image), instruction_limit, RAM
+        self._symbols, self._limit, self._free = symbols(target, image, "TB"), instruction_limit, RAM
         # No UC_MODE_MCLASS: it would select a Cortex-M33, which runs instructions that these cores lack.
         self.cpu = self._unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)
         self.cpu.ctl_set_cpu_model(getattr(self._arm, str(target.emulated_cpu)))
@@ -39,6 +42,13 @@ class Emulator:
         self.cpu.mem_write(address, content)
         return address
 
+    def spare_memory(self) -> int:
+        """The address of RAM that nothing has been placed in."""
+        return self._free
+
+    def write(self, variable: str, content: bytes) -> None:
+        self.cpu.mem_write(self._symbols[variable], content)
+
     def read(self, address: int, size: int) -> bytes:
         return bytes(self.cpu.mem_read(address, size))
 
@@ -48,17 +58,17 @@ class Emulator:
         self.cpu.reg_write(self._arm.UC_ARM_REG_SP, STACK_TOP)
         self.cpu.reg_write(self._arm.UC_ARM_REG_LR, RETURN_ADDRESS | 1)
         try:
-            self.cpu.emu_start(self._functions[function] | 1, RETURN_ADDRESS, count=self._limit)
+            self.cpu.emu_start(self._symbols[function] | 1, RETURN_ADDRESS, count=self._limit)
         except self._unicorn.UcError as error:
             raise CheckError(f"the C faulted: {error}") from error
         if self.cpu.reg_read(self._arm.UC_ARM_REG_PC) != RETURN_ADDRESS:
             raise CheckError(f"the C did not return within {self._limit:,} instructions")
 
-    def trace(self, function: str, *arguments: int) -> list[tuple[int, int]]:
-        """Calls the function, and returns the address and size of each basic block that it ran."""
+    def trace(self, function: str, *arguments: int) -> Trace:
+        """Calls the function, and counts the ways that it took from one basic block to the next."""
         blocks: list[tuple[int, int]] = []
         hook = self.cpu.hook_add(self._unicorn.UC_HOOK_BLOCK, lambda _, at, size, __: blocks.append((at, size)))
         self.cpu.ctl_remove_cache(0, IMAGE_SIZE)  # code translated earlier knows nothing of the hook
         self.call(function, *arguments)
         self.cpu.hook_del(hook)
-        return blocks
+        return Counter(pairwise([*blocks, (RETURN_ADDRESS, 0)]))

@@ -9,6 +9,8 @@ from pathlib import Path
 from tinyrl_gen.errors import CheckError
 from tinyrl_gen.targets import HOST, Target
 
+POSITION_INDEPENDENT = ("-fPIC", "-fno-semantic-interposition")
+
 
 def missing_compiler(target: Target) -> str | None:
     """What to install, if this target's compiler is not on the path."""
@@ -31,8 +33,7 @@ def gcc(target: Target, *arguments: object) -> None:
 
 
 def shared_library(path: Path, sources: Iterable[Path], *flags: str) -> Path:
-    """Symbols bind within the library, so that two models of one name can be loaded together."""
-    gcc(HOST, "-shared", "-fPIC", "-fno-semantic-interposition", *flags, *sources, "-o", path)
+    gcc(HOST, "-shared", *POSITION_INDEPENDENT, *flags, *sources, "-o", path)
     return path
 
 

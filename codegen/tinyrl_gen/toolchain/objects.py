@@ -10,9 +10,10 @@ from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
 from tinyrl_gen.targets import HOST, Target
-from tinyrl_gen.toolchain.compiler import gcc, run_tool
+from tinyrl_gen.toolchain.compiler import POSITION_INDEPENDENT, gcc, run_tool
 
-HELPER_STACK = 40  # bytes allowed for a libgcc helper; the deepest in use, __aeabi_lmul on the M0+, takes 28
+BARE_METAL = ("-ffreestanding", "-ffunction-sections", "-fdata-sections", "-fcallgraph-info=su")
+HELPER_STACK = 32  # bytes allowed for a libgcc helper or a callback; the deepest helper, __aeabi_lmul, takes 28
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,7 @@ class Sections:
 
 def compile_object(target: Target, source: Path, folder: Path, *flags: str) -> Path:
     path = folder / f"{source.stem}.o"
-    bare_metal = () if target is HOST else ("-ffreestanding", "-ffunction-sections", "-fdata-sections")
-    call_graph = () if target is HOST else ("-fcallgraph-info=su",)
-    gcc(target, *bare_metal, *call_graph, *flags, "-c", source, "-o", path)
+    gcc(target, *(POSITION_INDEPENDENT if target is HOST else BARE_METAL), *flags, "-c", source, "-o", path)
     return path
 
 
@@ -53,10 +52,10 @@ def loaded_bytes(image: Path) -> dict[int, bytes]:
         return {section["sh_addr"]: section.data() for section in found if section["sh_flags"] & SH_FLAGS.SHF_ALLOC}
 
 
-def functions(target: Target, path: Path) -> dict[str, int]:
-    """The address of each function that an object or image exports."""
+def symbols(target: Target, path: Path, kinds: str) -> dict[str, int]:
+    """The addresses of the symbols of these kinds, as `nm` names them: T for functions, B for variables."""
     rows = (line.split() for line in run_tool(target, "nm", "--defined-only", path).splitlines())
-    return {name: int(address, 16) for address, kind, name in rows if kind == "T"}
+    return {name: int(address, 16) for address, kind, name in rows if kind in kinds}
 
 
 def deepest_stack(objects: Iterable[Path], roots: Iterable[str]) -> int:

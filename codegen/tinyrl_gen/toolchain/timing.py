@@ -1,6 +1,7 @@
 """Estimates Cortex-M cycles from a disassembly, by Arm's published timings with no wait states."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +9,9 @@ from tinyrl_gen.targets import Target
 from tinyrl_gen.toolchain.compiler import run_tool
 
 LINE = re.compile(r"^\s*(?P<address>[0-9a-f]+):\s+(?P<name>[a-z]+)\S*\s*(?P<operands>.*)$", re.MULTILINE)
+
+Block = tuple[int, int]  # an address and a size
+Trace = Counter[tuple[Block, Block]]
 
 
 @dataclass(frozen=True)
@@ -21,17 +25,13 @@ class Timing:
         listing = run_tool(target, "objdump", "--disassemble", "--no-show-raw-insn", image)
         self._code = {int(line["address"], 16): (line["name"], line["operands"]) for line in LINE.finditer(listing)}
         self._target = target
-        self._blocks: dict[tuple[int, int], tuple[int, int, str]] = {}
 
-    def cost(self, trace: list[tuple[int, int]]) -> Cost:
-        """Of a run through these basic blocks, each an address and a size."""
+    def cost(self, trace: Trace) -> Cost:
         instructions = cycles = 0
-        for block, (following, _) in zip(trace, [*trace[1:], (0, 0)], strict=True):
-            if block not in self._blocks:
-                self._blocks[block] = self._straight_line(*block)
-            count, spent, last = self._blocks[block]
+        for (block, (following, _)), times in trace.items():
+            count, spent, last = self._straight_line(*block)
             refill = 0 if following == sum(block) else 2 if last == "bl" else self._target.pipeline_stages - 1
-            instructions, cycles = instructions + count, cycles + spent + refill
+            instructions, cycles = instructions + times * count, cycles + times * (spent + refill)
         return Cost(instructions, cycles)
 
     def _straight_line(self, address: int, size: int) -> tuple[int, int, str]:

@@ -1,111 +1,142 @@
-"""Chooses an agent's shape and settings from the survey. Nothing here knows an environment's name."""
+"""Chooses an agent's kind, shape and formats from the survey. Nothing here knows an environment's name."""
 
 import math
+from collections.abc import Iterator
+from dataclasses import replace
 
 from tinyrl_gen.envs.problem import Problem
-from tinyrl_gen.envs.spaces import StateReader
+from tinyrl_gen.envs.spaces import Sensors
 from tinyrl_gen.errors import InputError
-from tinyrl_gen.fixed import DISCOUNT_BITS, PROBABILITY_BITS, to_fixed
-from tinyrl_gen.model import Discrete, Model, Network, Replay, Settings, Table, Vector
+from tinyrl_gen.fixed import DISCOUNT_BITS, INT16_MAX, OUTPUT_BITS, TILINGS, to_fixed
+from tinyrl_gen.model import Deployment, Discrete, Model, Network, Table, Vector
 from tinyrl_gen.model.functions import InputCoding
 from tinyrl_gen.model.ranges import headroom
-from tinyrl_gen.options import Options
-from tinyrl_gen.train.formats import reward_fraction_bits, vector_coding
+from tinyrl_gen.options import Kind, Options
+from tinyrl_gen.train import coding
+from tinyrl_gen.train.budget import fits
+from tinyrl_gen.train.settings import device_settings
 from tinyrl_gen.train.survey import Survey
 
-DEFAULT_DISCOUNT = 0.995
-DEFAULT_HIDDEN = (64, 64)
 MOST_WEIGHTS = 4_000_000
-REPLAY_ELEMENTS = 2**24  # of observations, so that wide ones get a shorter memory
+MARGIN = 1.25  # of a format's range over the largest number expected
+
+# The first that fits the budget is taken. One hidden layer learns best where there is no room for replay.
+HIDDEN = ((64, 64), (32, 32), (32,), (24,), (16,), (12,), (8,), (4,))
+SMALL_HIDDEN = HIDDEN[2:]
+ROOM_FOR_TWO_LAYERS = 16_384  # bytes of RAM
+
+Shape = tuple[Discrete | Vector, Table | Network]
 
 
 def design(problem: Problem, survey: Survey, options: Options) -> Model:
-    """An untrained model with the host's settings."""
-    reader, actions = problem.simulator.observation, problem.simulator.actions
-    observation = reader.states if isinstance(reader, StateReader) else vector_coding(reader, survey)
-    kind = options.agent or ("table" if isinstance(observation, Discrete) and not options.hidden else "dqn")
-    if kind == "table" and options.hidden:
-        raise InputError("a table has no hidden layers: leave out --hidden, or use --agent dqn")
-    discount = next(d for d in (options.discount, problem.discount, DEFAULT_DISCOUNT) if d is not None)
-    reward_bits = reward_fraction_bits(survey, discount, hard_limit=kind == "table")
-
-    function: Table | Network
-    if kind == "dqn":
-        coding, inputs = _network_input(observation, problem)
-        widths = (inputs, *(options.hidden or problem.hidden or DEFAULT_HIDDEN), actions.count)
-        # Starting at the value of going on for ever is optimistic, so the agent tries things.
-        start = max(0.0, survey.mean_reward * survey.horizon(discount))
-        function = Network.fitted(coding, widths, to_fixed(start, reward_bits + Network.value_shift))
-    elif isinstance(observation, Discrete):
-        function = Table(observation.count, actions.count)
-    else:
-        raise InputError("a table needs discrete states, and this observation is a vector: use --agent dqn")
-    if function.size > MOST_WEIGHTS:
-        raise InputError(f"the agent would have {function.size:,} values to learn, and the limit is {MOST_WEIGHTS:,}")
-
-    model = Model(
-        problem.name,
-        observation,
-        actions,
-        function,
-        reward_bits,
-        to_fixed(discount, DISCOUNT_BITS),
-        _host_settings(function, survey, discount, options),
-        weights=(0,) * function.size,
-        runtime_masks=problem.simulator.masked,
-    )
+    """An untrained model, with the device's settings: the largest that fits the budgets, or else the smallest."""
+    kind = options.agent or _kind(problem, options)
+    discount = options.discount if options.discount is not None else _discount(problem, survey)
+    value_bits = value_fraction_bits(survey, discount, hard_limit=kind != "dqn")
+    model = None
+    for observation, function in _shapes(problem, survey, kind, options):
+        if function.size > MOST_WEIGHTS:
+            continue
+        reward_bits = value_bits
+        if isinstance(function, Network):
+            function, reward_bits = _in_its_own_unit(function, survey, discount, value_bits)
+        model = Model(
+            options.name or problem.name,
+            observation,
+            problem.actions,
+            function,
+            reward_bits,
+            to_fixed(discount, DISCOUNT_BITS),
+            device_settings(function, survey, discount),
+            weights=(0,) * function.size,
+            runtime_masks=problem.masked or bool(problem.simulator and problem.simulator.masked),
+            action_names=problem.action_names,
+            state_names=problem.state_names,
+            deployment=options.deployment(Deployment()),
+        )
+        if fits(model, options):
+            break
+    if not model:
+        way_out = "narrower layers" if kind == "dqn" else "fewer bins, or --agent dqn"
+        size = f"{function.size:,} values ({2 * function.size:,} B)"
+        raise InputError(f"the {kind} agent would have {size}, and the limit is {MOST_WEIGHTS:,}: use {way_out}")
     headroom(model)
     return model
 
 
-def device_settings(model: Model, survey: Survey) -> Settings:
-    """The smallest learner that works: no replay, no target network, and updates in place."""
-    function = model.function
-    if isinstance(function, Table):
-        return Settings(1 if survey.deterministic else 3, *_exploration(0.1, steps=80 * function.size))
-    neurons = sum(function.widths[1:-1])
-    horizon = 1 / max(1 - model.real_discount, 0.01)
-    return Settings(
-        max(6, 2 + math.ceil(math.log2(neurons))),
-        *_exploration(0.1, steps=8000),
-        lookahead=max(1, round(horizon / 12.5)),
-    )
+def value_fraction_bits(survey: Survey, discount: float, *, hard_limit: bool) -> int:
+    """The format in which values of about reward / (1 - discount) fill 16 bits.
+
+    Where values cannot pass that limit, it allows for the best reward at every step. A network's can,
+    and it learns best when its usual values fill the range.
+    """
+    gain = survey.best_reward if hard_limit else survey.good_reward
+    bound = max(max(gain, -survey.mean_reward) * survey.horizon(discount), survey.largest_reward) or 1.0
+    if not 1e-20 < bound < 1e20:
+        raise InputError(f"returns are of the order of {bound:.0e}: scale the rewards to between 1e-20 and 1e20")
+    return math.floor(math.log2(INT16_MAX / (MARGIN * bound)))
 
 
-def patience(model: Model, survey: Survey) -> int:
-    """The steps to wait for an improvement. Averaging noise out of a table takes many."""
-    per_weight, most = (20 if survey.deterministic else 1500, 400_000)
-    if isinstance(model.function, Network):
-        per_weight, most = 400, 100_000
-    return max(20_000, min(per_weight * model.function.size, most))
+def _in_its_own_unit(network: Network, survey: Survey, discount: float, value_bits: int) -> tuple[Network, int]:
+    """A network's values have 32 bits, so its rewards can be finer than a table's."""
+    spare = math.floor(math.log2(INT16_MAX / (8 * survey.largest_reward or INT16_MAX))) - value_bits
+    finer = max(0, min(spare, network.value_shift)) if survey.largest_reward else 0
+    # Starting at the value of going on for ever is optimistic, so the agent tries things.
+    start = to_fixed(max(0.0, survey.mean_reward * survey.horizon(discount)), value_bits + network.value_shift)
+    offset = round(start / 2**OUTPUT_BITS) << OUTPUT_BITS
+    return replace(network, offset=offset, value_shift=network.value_shift - finer), value_bits + finer
+
+
+def _kind(problem: Problem, options: Options) -> Kind:
+    sensors = problem.observation
+    if options.hidden:
+        return "dqn"
+    if isinstance(sensors, Discrete) or any(sensor.bins or sensor.edges for sensor in sensors):
+        return "table"
+    if 0 < math.prod(map(coding.values_of, sensors)) <= 4096:
+        return "table"
+    learns_in_the_field = not (problem.simulator or problem.log)
+    return "tiles" if learns_in_the_field and len(sensors) <= 3 else "dqn"
+
+
+def _discount(problem: Problem, survey: Survey) -> float:
+    """A goal or a failure can lie far ahead. Steady rewards with neither need less foresight, and learn better so."""
+    if survey.terminates or survey.sparse:
+        return 0.99 if problem.log else 0.995
+    return 0.0 if isinstance(problem.observation, Discrete) and problem.observation.count == 1 else 0.9
+
+
+def _shapes(problem: Problem, survey: Survey, kind: Kind, options: Options) -> Iterator[Shape]:
+    """From the largest worth having down to the smallest."""
+    sensors, actions = problem.observation, problem.actions.count
+    if kind == "dqn":
+        observation = sensors if isinstance(sensors, Discrete) else coding.scaled(sensors, survey)
+        input_coding, inputs = _network_input(observation, problem)
+        cramped = options.learner is not False and (options.ram or ROOM_FOR_TWO_LAYERS) < ROOM_FOR_TWO_LAYERS
+        choices = SMALL_HIDDEN if cramped or not (problem.simulator or problem.log) else HIDDEN
+        for hidden in [options.hidden] if options.hidden else choices:
+            yield observation, Network.fitted(input_coding, (inputs, *hidden, actions))
+    elif not isinstance(sensors, Discrete):
+        yield from _binned_shapes(sensors, survey, actions, tiled=kind == "tiles")
+    elif kind == "table":
+        yield sensors, Table(sensors.count, actions)
+    else:
+        raise InputError("tiles cover a range of readings, and this problem has numbered states: use --agent table")
+
+
+def _binned_shapes(sensors: Sensors, survey: Survey, actions: int, *, tiled: bool) -> Iterator[Shape]:
+    """About a thousand cells in all, or in each tiling, shared between the elements that the user left open."""
+    vector = coding.binned(sensors, survey)
+    open_axes = max(1, sum(not (s.bins or s.edges or coding.values_of(s)) for s in sensors))
+    most = min(round(1024 ** (1 / open_axes)) - tiled, TILINGS if tiled else 32)
+    for bins in range(max(most, 2 - tiled), 1 - tiled, -1):
+        yield (
+            vector,
+            Table.over(coding.axes(sensors, vector, bins, tiled=tiled), actions, "tiles" if tiled else "table"),
+        )
 
 
 def _network_input(observation: Discrete | Vector, problem: Problem) -> tuple[InputCoding, int]:
     if isinstance(observation, Vector):
         return "vector", len(observation.channels)
     return ("scalar", 1) if problem.scalar_input else ("one_hot", observation.count)
-
-
-def _host_settings(function: Table | Network, survey: Survey, discount: float, options: Options) -> Settings:
-    """docs/training.md has the measurements behind these."""
-    longest_hold = 32 if survey.sparse else 1
-    if isinstance(function, Table):
-        # Values converge as fast as their noise allows once a step replays about a horizon of transitions.
-        batch = max(32, min(round(1.25 * survey.horizon(discount)), 512))
-        replay = Replay(2**21, options.batch or batch, options.update_every or 1, warmup=1)
-        return Settings(0, *_exploration(0.2, steps=30_000), 1, longest_hold, replay)
-    elements = len(survey.low)
-    capacity = min(2**17, REPLAY_ELEMENTS >> elements.bit_length())
-    replay = Replay(capacity, options.batch or 64, options.update_every or 2, warmup=1000, sync_every=128, double=True)
-    if not elements:
-        # One state says nothing about another, so each action must be tried often, and judged on its own.
-        return Settings(9, *_exploration(0.2, steps=10_000), 1, longest_hold, replay)
-    return Settings(
-        9, *_exploration(0.04, steps=10_000), 3 if survey.horizon(discount) > 20 else 1, longest_hold, replay
-    )
-
-
-def _exploration(floor: float, steps: int) -> tuple[int, int]:
-    """The floor, and the decay that reaches it from certainty in about this many steps."""
-    code = to_fixed(floor, PROBABILITY_BITS)
-    return code, max(1, round((2**PROBABILITY_BITS - code) / steps))

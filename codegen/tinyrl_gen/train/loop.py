@@ -1,51 +1,70 @@
 """One learner in one simulator: the training loop itself."""
 
+import math
+from collections import deque
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from tinyrl_gen.envs.experience import Step
+from tinyrl_gen.envs.experience import Experience, Step
 from tinyrl_gen.envs.simulator import RUNNING, Policy, Simulator
-from tinyrl_gen.model import Model, Network
+from tinyrl_gen.model import Model, Settings
 from tinyrl_gen.reference.network import Weights
-from tinyrl_gen.runners.agents import agent_factory
+from tinyrl_gen.runners.agents import Agent, agent_factory, transitions
 
-AVERAGED_STEPS = 4096
-AVERAGE_EVERY = 256
+SAMPLE_EVERY = 256  # steps
+AVERAGED_SAMPLES = 16
+
+
+def play(
+    agent: Agent,
+    simulator: Simulator,
+    steps: list[Step],
+    at_least: int,
+    seed: int,
+    at_most: float = math.inf,
+    sample: Callable[[], None] = lambda: None,
+) -> None:
+    """Learns from whole episodes. It appends to `steps`, so that the caller has them if it is interrupted."""
+    seen, mask = simulator.reset(seed)
+    action = agent.begin(seen, mask)
+    while len(steps) < at_most:
+        following, following_mask, reward, outcome = simulator.step(action)
+        steps.append((seen, mask, action, reward, following, following_mask, outcome))
+        action = agent.step(following, following_mask, reward, outcome)
+        seen, mask = following, following_mask
+        if len(steps) % SAMPLE_EVERY == 0:
+            sample()
+        if outcome != RUNNING:
+            if len(steps) >= at_least:
+                return
+            seen, mask = simulator.reset()
+            action = agent.begin(seen, mask)
 
 
 class Learning:
-    def __init__(self, model: Model, simulator: Simulator, seed: int) -> None:
-        self._make_agent = agent_factory(model)
-        self.model, self._simulator = model, simulator
-        self._agent = self._make_agent(seed)
-        self._recent = list[Weights]()
+    """A model being trained with the host's settings."""
 
-    def play(self, steps: list[Step], at_least: int, at_most: float, seed: int) -> None:
-        """Learns from whole episodes, appending to `steps`, so that the caller has them if it is interrupted."""
-        simulator, agent, record = self._simulator, self._agent, steps.append
-        self._recent = []
-        seen, mask = simulator.reset(seed)
-        action = agent.begin(seen, mask)
-        while len(steps) < at_most:
-            following, following_mask, reward, outcome = simulator.step(action)
-            record((seen, mask, action, reward, following, following_mask, outcome))
-            action = agent.step(following, following_mask, reward, outcome)
-            seen, mask = following, following_mask
-            if len(steps) % AVERAGE_EVERY == 0:
-                self._recent.append(agent.state["weights"].copy())
-                del self._recent[: -AVERAGED_STEPS // AVERAGE_EVERY]
-            if outcome != RUNNING:
-                if len(steps) >= at_least:
-                    break
-                seen, mask = simulator.reset()
-                action = agent.begin(seen, mask)
+    def __init__(self, model: Model, settings: Settings, seed: int) -> None:
+        self.model, self._make_agent = model, agent_factory(replace(model, settings=settings))
+        self.agent, self._settings = self._make_agent(seed), settings
+        self._samples = deque[Weights](maxlen=AVERAGED_SAMPLES)
+
+    def take_over(self, experience: Experience) -> None:
+        """Learns from an earlier agent's steps, and goes on from there with little exploration."""
+        self.agent.learn_from(transitions(self.model, experience))
+        self.agent.replay(len(experience.actions))
+        self.agent.state["exploration"] = self._settings.exploration_floor
+
+    def sample(self) -> None:
+        if not self.model.is_plain_table:
+            self._samples.append(self.agent.state["weights"].copy())
 
     def checkpoint(self) -> Model:
-        """A network's weights jitter about a better policy than any one of them is, so it takes their mean."""
-        weights = self._agent.state["weights"]
-        if isinstance(self.model.function, Network) and self._recent:
-            weights = (np.sum(self._recent, axis=0, dtype=np.int64) + len(self._recent) // 2) // len(self._recent)
+        """Shared weights jitter about a better policy than any one moment's, so it takes their recent mean."""
+        samples = self._samples or [self.agent.state["weights"]]
+        weights: Weights = (np.sum(samples, axis=0, dtype=np.int64) + len(samples) // 2) // len(samples)
         return replace(self.model, weights=tuple(weights.tolist()))
 
     def greedy(self, checkpoint: Model) -> Policy:

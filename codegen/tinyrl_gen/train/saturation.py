@@ -3,19 +3,23 @@
 import numpy as np
 
 from tinyrl_gen.envs.experience import Experience
-from tinyrl_gen.fixed import ACTIVATION_LIMIT, INT16_MAX
+from tinyrl_gen.fixed import ACTIVATION_LIMIT, INT16_MAX, to_real
 from tinyrl_gen.model import Model, Network, Vector
 from tinyrl_gen.reference import network
-from tinyrl_gen.reference.conversions import encode_observation, encode_reward
+from tinyrl_gen.reference.conversions import encode_observation
 
+MOST_STEPS = 100_000
 SAMPLE = 256  # observations on which activations are counted
 
 
 def input_saturation(model: Model, experience: Experience) -> dict[str, float]:
-    """The share of steps with a saturated reward or observation."""
-    shares = {"rewards": np.mean(abs(encode_reward(model, experience.rewards)) == INT16_MAX)}
+    """The share of steps with a reward or an observation beyond its range."""
+    experience = experience.last(MOST_STEPS)
+    shares = {"rewards": np.mean(abs(experience.rewards) > to_real(INT16_MAX, model.reward_fraction_bits))}
     if isinstance(model.observation, Vector):
-        shares["observations"] = (abs(encode_observation(model, experience.seen)) == ACTIVATION_LIMIT).any(1).mean()
+        coding = [(channel.offset, channel.scale, channel.limit) for channel in model.observation.channels]
+        offsets, scales, limits = np.transpose(coding)
+        shares["observations"] = (abs(experience.seen - offsets) * scales > limits + 2).any(axis=1).mean()
     return {name: float(share) for name, share in shares.items() if share}
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from tinyrl_gen.envs.returns import derive_seed
 from tinyrl_gen.envs.simulator import Policy, Simulator
-from tinyrl_gen.model import Model, Table
+from tinyrl_gen.model import Model
 from tinyrl_gen.model.score import Score
 
 RACE_AT = (6, 12, 24, 48, 96, 192, 384)  # episodes
@@ -33,7 +33,7 @@ class Selection:
 
     def consider(self, model: Model, policy: Policy, steps: int, top_reward: float) -> Score:
         # A table's values only get more exact, so a later one is shipped unless it is clearly worse.
-        benefit_of_doubt = 3.0 if isinstance(model.function, Table) else 0.0
+        benefit_of_doubt = 3.0 if model.is_plain_table else 0.0
         simulator, returns = self.simulator, list[float]()
         began, terminations = simulator.steps, simulator.terminations
         while not _enough(len(returns), simulator.steps - began):
@@ -50,7 +50,7 @@ class Selection:
             flawless = simulator.terminations == terminations and sum(returns) > (1 - 1e-9) * most > 0
             self.chosen = Checkpoint(model, policy, steps, score, flawless and score.beats(self.random))
         progress = _gain(returns, self._milestone or returns)
-        worthwhile = 0.01 * abs(score.mean - self.random.mean)
+        worthwhile = 0.02 * min(abs(score.mean - self.random.mean), abs(score.mean))
         if not self._milestone or progress.mean > max(worthwhile, 2 * progress.standard_error):
             self._milestone, self.improved_at = returns, steps
         return score

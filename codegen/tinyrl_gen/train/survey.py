@@ -1,12 +1,15 @@
 """What experience shows of a problem's scales. Every default is derived from this."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tinyrl_gen.envs.experience import Experience, random_policy, rollout
+from tinyrl_gen.envs.problem import Problem
 from tinyrl_gen.envs.returns import derive_seed
 from tinyrl_gen.envs.simulator import TERMINATED, Simulator
+from tinyrl_gen.model import Discrete
 
 SURVEY_STEPS = 10_000
 SURVEY_HOLD = 64
@@ -22,6 +25,7 @@ class Survey:
     best_reward: float  # of the steps that do not terminate, and so can come again
     good_reward: float  # a tenth of those steps earn more
     mean_reward: float
+    terminates: bool
     sparse: bool  # nearly every step has the same reward and outcome
     deterministic: bool  # in discrete states, an action always had the same result
     episode_limit: int
@@ -40,11 +44,25 @@ class Survey:
             top_reward=float(experience.rewards.max()),
             best_reward=float(repeating.max()),
             good_reward=float(np.quantile(repeating, 0.9, method="nearest")),
-            mean_reward=sum(repeating.tolist()) / repeating.size,
+            mean_reward=math.fsum(repeating.tolist()) / repeating.size,
+            terminates=TERMINATED in experience.outcomes,
             sparse=np.unique(repeating, return_counts=True)[1].max() > 0.99 * len(experience.rewards),
             deterministic=experience.seen.ndim == 1 and _is_deterministic(experience),
             episode_limit=episode_limit,
         )
+
+    @classmethod
+    def declared(cls, problem: Problem) -> "Survey":
+        """With no experience, the declared ranges stand for it."""
+        assert problem.reward_range
+        sensors = () if isinstance(problem.observation, Discrete) else problem.observation
+        low, high = problem.reward_range
+        ranges = tuple(sensor.low for sensor in sensors), tuple(sensor.high for sensor in sensors)
+        return cls(*ranges, max(-low, high), high, high, high, low, False, False, False, SHORTEST_LIMIT)
+
+    def with_declared_rewards(self, problem: Problem) -> "Survey":
+        """The device may meet any of them, whether or not the simulator did."""
+        return replace(self, largest_reward=max([self.largest_reward, *map(abs, problem.reward_range or ())]))
 
     def horizon(self, discount: float) -> float:
         """How many steps' worth of reward a value adds up."""
@@ -64,7 +82,8 @@ class Survey:
 
 
 def _is_deterministic(experience: Experience) -> bool:
-    parts = (experience.seen, experience.actions, experience.following, experience.rewards)
+    sample = experience.last(SURVEY_STEPS)
+    parts = (sample.seen, sample.actions, sample.following, sample.rewards)
     transitions = set(zip(*(part.tolist() for part in parts), strict=True))
     return len(transitions) == len({transition[:2] for transition in transitions})
 

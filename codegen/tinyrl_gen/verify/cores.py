@@ -4,24 +4,22 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import fmean
 from typing import Literal
 
 from tinyrl_gen.errors import CheckError
 from tinyrl_gen.model import Model
-from tinyrl_gen.model.layout import learner_layout
 from tinyrl_gen.runners import isolated
 from tinyrl_gen.runners.emulator import Emulator, missing_emulator
 from tinyrl_gen.targets import HOST, TARGETS, Target
 from tinyrl_gen.toolchain import objects as tools
 from tinyrl_gen.toolchain.compiler import missing_compiler, run_python, shared_library, write_files
 from tinyrl_gen.toolchain.objects import Sections
-from tinyrl_gen.toolchain.timing import Timing
+from tinyrl_gen.verify.costs import Cycles, Footprint, cycles, footprints
 from tinyrl_gen.verify.parity import first_mismatch, harness
 from tinyrl_gen.verify.script import Script
 
 OPTIMIZATION = {"size": "-Os", "speed": "-O2"}
-TIMED_WORK = 10_000  # weights times steps
+HOST_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -30,23 +28,12 @@ class Parity:
     detail: str = ""
 
 
-@dataclass(frozen=True)
-class Footprint:
-    """Linked, with libgcc's helpers. Cycles and instructions are means over recorded steps."""
-
-    flash: int
-    ram: int  # state and stack
-    stack: int
-    cycles: int | None = None
-    instructions: int | None = None
-
-
 @dataclass
 class CoreReport:
     parity: Parity = Parity("not checked")
     objects: dict[str, Sections] = field(default_factory=dict)
-    policy: Footprint | None = None  # one decision
-    learner: Footprint | None = None  # the whole API, policy included; cycles are of one act and one learn
+    linked: dict[str, Footprint] = field(default_factory=dict)
+    cycles: dict[str, Cycles] = field(default_factory=dict)
 
 
 def check_cores(model: Model, files: dict[str, str], script: Script, expected: Script) -> dict[str, CoreReport]:
@@ -67,6 +54,20 @@ def check_cores(model: Model, files: dict[str, str], script: Script, expected: S
         return dict(zip(TARGETS, pool.map(check, TARGETS.values()), strict=True))
 
 
+def size_core(model: Model, files: dict[str, str], target: Target) -> CoreReport:
+    """The linked sizes alone."""
+    if missing := missing_compiler(target):
+        return CoreReport(Parity("not checked", missing))
+    with tempfile.TemporaryDirectory() as scratch:
+        objects = _compiled(model, target, files, Path(scratch))
+        return CoreReport(linked={} if target is HOST else footprints(model, target, objects))
+
+
+def _compiled(model: Model, target: Target, files: dict[str, str], folder: Path) -> list[Path]:
+    flag = OPTIMIZATION[model.deployment.optimize]
+    return [tools.compile_object(target, source, folder, flag) for source in write_files(folder, files)]
+
+
 @dataclass
 class _Core:
     model: Model
@@ -77,56 +78,30 @@ class _Core:
     report: CoreReport = field(default_factory=CoreReport)
 
     def check(self, files: dict[str, str]) -> None:
-        flag = OPTIMIZATION[self.model.deployment.optimize]
-        sources = write_files(self.folder, files)
-        *own, driver = (tools.compile_object(self.target, source, self.folder, flag) for source in sources)
-        self.report.objects = {path.name: tools.sections(self.target, path) for path in own}
+        objects = _compiled(self.model, self.target, files, self.folder)
+        self.report.objects = {path.name: tools.sections(self.target, path) for path in objects[:-1]}
         if self.target is HOST:
-            library = shared_library(self.folder / "harness.so", sources, flag)
-            sizes = len(self.script), self.expected.nbytes
-            return self._compare(
-                run_python(isolated.__file__, library, *sizes, stdin=self.script.tobytes(), seconds=60)
-            )
-
-        decision = f"{self.model.name}_policy{'_masked' if self.model.runtime_masks else ''}"
-        self.report.policy = self._footprint(own, [decision], 0)
-        if self.model.deployment.learner:
-            api = [name for path in own for name in tools.functions(self.target, path)]
-            self.report.learner = self._footprint(own, api, learner_layout(self.model).itemsize)
+            self._run_on_host(objects)
+            return
+        self.report.linked = footprints(self.model, self.target, objects[:-1])
         if missing := missing_emulator():
             self.report.parity = Parity("not checked", missing)
         else:
-            self._emulate([*own, driver])
-        return None
+            self._emulate(objects)
 
-    def _footprint(self, objects: list[Path], roots: list[str], state: int) -> Footprint:
-        linked = tools.sections(self.target, tools.link(self.target, objects, roots, self.folder / "sized.elf"))
-        stack = tools.deepest_stack(objects, roots)
-        return Footprint(linked.flash, state + stack, stack)
+    def _run_on_host(self, objects: list[Path]) -> None:
+        arguments = shared_library(self.folder / "harness.so", objects), len(self.script), self.expected.nbytes
+        self._compare(run_python(isolated.__file__, *arguments, stdin=self.script.tobytes(), seconds=HOST_SECONDS))
 
     def _emulate(self, objects: list[Path]) -> None:
-        entries = list(tools.functions(self.target, objects[-1]))
+        model, steps = self.model, len(self.script)
+        entries = list(tools.symbols(self.target, objects[-1], "T"))
         image = tools.link(self.target, objects, entries, self.folder / "harness.elf")
-        steps, size = len(self.script), self.model.function.size
-        emulator = Emulator(self.target, image, instruction_limit=steps * (100_000 + 2000 * size))
-        inputs, outputs = emulator.place(self.script.tobytes()), emulator.place(bytes(self.expected.nbytes))
-        emulator.call("run", inputs, outputs, steps)
-        self._compare(emulator.read(outputs, self.expected.nbytes))
-
-        # The first steps start the trained learner again, and fill its memory.
-        warmup = self.model.settings.lookahead
-        emulator.call("run", inputs, outputs, warmup)
-        timed = range(warmup, warmup + max(2, min(TIMED_WORK // size, 32)))
-        timing = Timing(self.target, image)
-
-        def timed_footprint(footprint: Footprint, *calls: str) -> Footprint:
-            addresses = (inputs + step * self.script.itemsize for step in timed)
-            costs = [timing.cost([block for call in calls for block in emulator.trace(call, at)]) for at in addresses]
-            cycles, instructions = fmean(c.cycles for c in costs), fmean(c.instructions for c in costs)
-            return Footprint(footprint.flash, footprint.ram, footprint.stack, round(cycles), round(instructions))
-
-        self.report.policy = self.report.policy and timed_footprint(self.report.policy, "decide")
-        self.report.learner = self.report.learner and timed_footprint(self.report.learner, "act", "learn")
+        work = model.function.size * (1 + model.settings.replays) + self.expected.itemsize
+        emulator = Emulator(self.target, image, instruction_limit=steps * (100_000 + 2000 * work))
+        emulator.call("run", emulator.place(self.script.tobytes()), emulator.spare_memory(), steps)
+        self._compare(emulator.read(emulator.spare_memory(), self.expected.nbytes))
+        self.report.cycles = cycles(model, self.target, image, emulator, self.script)
 
     def _compare(self, found: bytes) -> None:
         mismatch = first_mismatch(self.expected, found)

@@ -6,26 +6,29 @@ from typing import Any
 import numpy as np
 
 from tinyrl_gen.emit import render
-from tinyrl_gen.emit.plan import fields
+from tinyrl_gen.emit.views import fields
 from tinyrl_gen.fixed import INT16_MAX
-from tinyrl_gen.model import Discrete, Model
+from tinyrl_gen.model import Discrete, Model, device_save
 from tinyrl_gen.model.layout import Record, learner_layout, observation_type, record
 from tinyrl_gen.reference import policy
 from tinyrl_gen.reference.conversions import encode_observation, encode_reward, rescale
 from tinyrl_gen.reference.learner import Learner
-from tinyrl_gen.verify.script import Script, Start, input_layout
+from tinyrl_gen.verify.script import Order, Script, input_layout
 
 
 def output_layout(model: Model, learner: Any = None) -> Record:
     values = (model.function.value_type, (model.actions.count,))
+    codes = None if isinstance(model.observation, Discrete) else observation_type(model)
     of_policy = {
         "policy_values": values,
         "policy": "int32",
-        "obs_from_float": None if isinstance(model.observation, Discrete) else observation_type(model),
+        "obs_from_float": codes,
+        "obs_from_raw": codes,
     }
     of_learner = {
         "reward_from_float": "int16",
         "reward_from_milli": "int16",
+        "save_checksum": "uint32",
         "values": values,
         "greedy": "int32",
         "act": "int32",
@@ -42,7 +45,7 @@ def harness(model: Model) -> str:
         input_fields=fields(input_layout(model)),
         output_fields=fields(output_layout(model, learner=("uint8", (size,)))),
         learner_size=size,
-        starts=Start,
+        orders=Order,
     )
 
 
@@ -51,6 +54,9 @@ def expected_outputs(model: Model, script: Script) -> Script:
     weights = np.array(model.weights)
     if not isinstance(model.observation, Discrete):
         outputs["obs_from_float"] = encode_observation(model, script["real_obs"])
+        conversions = [(channel.from_raw, channel.limit) for channel in model.observation.channels]
+        for raws, out in zip(script["raw_obs"].tolist(), outputs["obs_from_raw"], strict=True):
+            out[:] = [rescale(raw, *conversion) for raw, conversion in zip(raws, conversions, strict=True)]
     for step, out in zip(script, outputs, strict=True):
         obs = step["obs"]
         mask, next_mask = (step["allowed"], step["next_allowed"]) if model.runtime_masks else (None, None)
@@ -59,9 +65,14 @@ def expected_outputs(model: Model, script: Script) -> Script:
         if not model.deployment.learner:
             continue
         out["reward_from_float"] = encode_reward(model, step["real_reward"])
-        out["reward_from_milli"] = rescale(int(step["raw"]), model.reward_from_milli, INT16_MAX)
-        if step["start"] != Start.GO_ON:
-            learner = Learner(model, int(step["seed"]), trained=step["start"] == Start.TRAINED)
+        out["reward_from_milli"] = rescale(int(step["raw_reward"]), model.reward_from_milli, INT16_MAX)
+        order, argument = int(step["order"]), int(step["argument"])
+        if order in (Order.INIT_TRAINED, Order.INIT_BLANK):
+            learner = Learner(model, argument, trained=order == Order.INIT_TRAINED)
+        elif order == Order.SAVE_AND_LOAD:
+            out["save_checksum"] = int.from_bytes(device_save.encode(model, learner.state)[-4:], "little")
+        elif order != Order.NOTHING:
+            getattr(learner, Order(order).name.lower())(argument)
         out["values"], out["greedy"] = learner.values(obs), learner.greedy(obs, mask)
         out["act"] = learner.act(obs, mask)
         learner.learn(obs, int(step["action"]), int(step["reward"]), step["next"], int(step["outcome"]), next_mask)

@@ -8,31 +8,50 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tinyrl_gen.envs.experience import Experience
-from tinyrl_gen.fixed import ACTIVATION_LIMIT, INT16_MAX, to_real
+from tinyrl_gen.fixed import ACTIVATION_LIMIT, ACTIVATION_ONE, INT16_MAX, to_real
 from tinyrl_gen.model import Discrete, Model, Outcome
-from tinyrl_gen.model.layout import Record, mask_type, observation_type, record
+from tinyrl_gen.model.layout import Record, filled, learner_layout, mask_type, observation_type, record
 from tinyrl_gen.reference.conversions import encode_observation, encode_reward
 
 Script = NDArray[np.void]
 WORK = 300_000  # weights times steps: a large model gets a shorter script
 
 
-class Start(IntEnum):
-    GO_ON = 0
-    TRAINED = 1
-    BLANK = 2
+class Order(IntEnum):
+    """What is done to the learner before a step."""
+
+    NOTHING = 0
+    INIT_TRAINED = 1
+    INIT_BLANK = 2
+    SET_EXPLORATION = 3
+    SET_LEARNING_RATE = 4
+    FREEZE = 5
+    SAVE_AND_LOAD = 6
+
+
+CONTROLS = [
+    (Order.SET_EXPLORATION, 2000),
+    (Order.SET_LEARNING_RATE, 0),
+    (Order.SAVE_AND_LOAD, 0),
+    (Order.FREEZE, 1),
+    (Order.FREEZE, 0),
+    (Order.SET_LEARNING_RATE, 200),
+    (Order.SET_EXPLORATION, 333),
+]
 
 
 def recorded_steps(model: Model) -> int:
-    return max(16, min(WORK // model.function.size, 128))
+    work = model.function.size * (1 + model.settings.replays) + learner_layout(model).itemsize // 8
+    return max(16, min(WORK // work, 128))
 
 
 def input_layout(model: Model) -> Record:
     vector = not isinstance(model.observation, Discrete)
     return record({
-        "start": "uint32",
-        "seed": "uint32",
-        "raw": "int32",
+        "order": "uint32",
+        "argument": "uint32",
+        "raw_reward": "int32",
+        "raw_obs": ("int32", observation_type(model)[1]) if vector else None,
         "real_reward": "float32",
         "real_obs": ("float32", observation_type(model)[1]) if vector else None,
         "obs": observation_type(model),
@@ -48,11 +67,12 @@ def input_layout(model: Model) -> Record:
 def recording(model: Model, experience: Experience) -> Script:
     """The last steps of real episodes, as the C is given them."""
     experience = experience.last(recorded_steps(model))
-    return _script(
-        model,
-        raw=np.round(experience.rewards * 1000).clip(-(2**31), 2**31 - 1),
+    return filled(
+        input_layout(model),
+        raw_reward=np.round(experience.rewards * 1000).clip(-(2**31), 2**31 - 1),
         real_reward=experience.rewards,
         real_obs=experience.seen,
+        raw_obs=_raw(model, experience.seen),
         obs=encode_observation(model, experience.seen),
         next=encode_observation(model, experience.following),
         reward=encode_reward(model, experience.rewards),
@@ -68,8 +88,12 @@ def full_script(model: Model, recorded: Script) -> Script:
     wild = extremes(model, recorded_steps(model))
     half = len(wild) // 2
     runs = [np.concatenate([recorded, wild[:half]]), np.concatenate([recorded[:half], wild[half:]])]
-    for run, start, seed in zip(runs, (Start.TRAINED, Start.BLANK), (1, 2**32 - 1), strict=True):
-        run["start"][0], run["seed"][0] = start, seed
+    first, second = runs
+    first[["order", "argument"]][0], second[["order", "argument"]][0] = (
+        (Order.INIT_TRAINED, 1),
+        (Order.INIT_BLANK, 2**32 - 1),
+    )
+    first[["order", "argument"]][-len(CONTROLS) :] = CONTROLS
     return np.concatenate(runs, dtype=input_layout(model))
 
 
@@ -87,22 +111,26 @@ def extremes(model: Model, count: int) -> Script:
     def numbers(space: Discrete) -> NDArray[Any]:
         limits = np.iinfo(space.integer_type)
         edges = [space.first, space.last] * 4 + [space.last + 1, limits.min, limits.max]
-        return mix(edges, space.first, space.last + 1) // 1
+        return np.asarray(np.floor(mix(edges, space.first, space.last + 1)))
 
     reals = [0.0, np.nan, np.inf, -np.inf, 3e38, -3e38]
     largest_reward = to_real(INT16_MAX, model.reward_fraction_bits)
     largest_raw = min(1500 * largest_reward, 2**31 - 1)
     if isinstance(model.observation, Discrete):
-        parts = {"obs": numbers(model.observation), "next": numbers(model.observation)}
+        parts: dict[str, Any] = {"obs": numbers(model.observation), "next": numbers(model.observation)}
     else:
         channels = model.observation.channels
         edges = [-(2**15), INT16_MAX, -ACTIVATION_LIMIT, ACTIVATION_LIMIT, 0]
-        parts = {name: mix(edges, -2048, 2048, len(channels)) for name in ("obs", "next")}
-        codes = mix(reals, -1.2 * ACTIVATION_LIMIT, 1.2 * ACTIVATION_LIMIT, len(channels))
-        parts["real_obs"] = (codes / [c.scale for c in channels] + [c.offset for c in channels]).clip(-3e38, 3e38)
-    return _script(
-        model,
-        raw=mix([-(2**31), 2**31 - 1, 0, 1, -1], -largest_raw, largest_raw),
+        reach = min(2 * ACTIVATION_ONE if model.function.kind == "dqn" else INT16_MAX, 1.1 * channels[0].limit)
+        parts = {name: mix(edges, -reach, reach, len(channels)) for name in ("obs", "next")}
+        shares = mix([0, np.nan, np.inf, -np.inf, 1e30], -1.2, 1.2, len(channels))
+        real = shares * [channel.limit / channel.scale for channel in channels] + [
+            channel.offset for channel in channels
+        ]
+        parts |= {"real_obs": real.clip(-3e38, 3e38), "raw_obs": _raw(model, real)}
+    return filled(
+        input_layout(model),
+        raw_reward=mix([-(2**31), 2**31 - 1, 0, 1, -1], -largest_raw, largest_raw),
         real_reward=mix(reals, -1.5 * largest_reward, 1.5 * largest_reward),
         reward=mix([-(2**15), INT16_MAX], -4096, 4096),
         action=numbers(model.actions),
@@ -113,8 +141,9 @@ def extremes(model: Model, count: int) -> Script:
     )
 
 
-def _script(model: Model, **columns: NDArray[Any]) -> Script:
-    script: Script = np.zeros(len(columns["obs"]), input_layout(model))
-    for name in set(columns) & set(script.dtype.names or ()):
-        script[name] = columns[name]
-    return script
+def _raw(model: Model, real: NDArray[Any]) -> NDArray[Any] | None:
+    """What the sensors would read."""
+    if isinstance(model.observation, Discrete):
+        return None
+    offsets, scales = np.transpose([(channel.raw_offset, channel.raw_scale) for channel in model.observation.channels])
+    return np.asarray(np.nan_to_num((real - offsets) / scales).clip(-(2**31), 2**31 - 1).round())

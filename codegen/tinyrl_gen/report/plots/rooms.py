@@ -1,6 +1,5 @@
-"""The learning curve, and the six rooms with the paths through them."""
+"""The six rooms with the paths through them."""
 
-import io
 from collections import Counter
 from itertools import pairwise
 
@@ -8,15 +7,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch, Rectangle
-from matplotlib.ticker import EngFormatter
 
 from tinyrl_gen.envs.rooms import MOVE_LIMIT, OUTSIDE
 from tinyrl_gen.model import Model
 from tinyrl_gen.model.history import History
 from tinyrl_gen.reference import policy
-
-INK, GREY, BLUE, FLOOR = "#1f2933", "#9aa5b1", "#1565c0", "#f1f4f8"
-START_COLOURS = ("#1565c0", "#2e7d32", "#ef6c00", "#6a1b9a", "#c62828")
+from tinyrl_gen.report.plots.style import COLOURS, FLOOR, GREY, INK
 
 # The floor plan: each room's corner and size, and the middle of each door.
 ROOMS = {0: (0, 2, 2, 2), 1: (2, 2, 2, 2), 2: (4, 0, 2, 2), 3: (2, 0, 2, 2), 4: (0, 0, 2, 2)}
@@ -24,27 +20,7 @@ DOORWAYS = {(0, 4): (1, 2), (1, 3): (3, 2), (1, 5): (3, 4), (2, 3): (4, 1), (3, 
 BEYOND = {1: (3, 4.7), 4: (1, -0.7)}  # the outside, past each of its two doors
 
 
-def curve(model: Model, history: History) -> bytes:
-    figure = Figure(figsize=(7, 3.8))
-    figure.subplots_adjust(left=0.11, right=0.97, bottom=0.14, top=0.9)
-    axes = figure.add_subplot(title=f"{model.name}: {model.description}", xlabel="Environment steps", ylabel="Return")
-    steps = [point.steps for point in history.curve]
-    for label, colour, returns in (
-        ("Training, with exploration", GREY, [point.training for point in history.curve]),
-        ("Greedy checkpoints", BLUE, [point.validation for point in history.curve]),
-    ):
-        values = np.array(returns, float)
-        axes.plot(np.array(steps)[np.isfinite(values)], values[np.isfinite(values)], ".-", color=colour, label=label)
-    axes.axhline(history.random.mean, color=INK, linestyle=":", linewidth=1, label="Random policy")
-    axes.axvline(history.shipped_at, color=BLUE, linestyle="--", linewidth=1, label="Shipped")
-    axes.set_xlim(left=0)
-    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False)
-    return _png(figure)
-
-
-def six_rooms(model: Model, history: History) -> bytes:
+def six_rooms(model: Model, history: History) -> Figure:
     figure = Figure(figsize=(9, 4.4))
     figure.subplots_adjust(left=0.01, right=0.99, bottom=0.01, top=0.92, wspace=0.04)
     training, learned = figure.subplots(1, 2)
@@ -55,13 +31,13 @@ def six_rooms(model: Model, history: History) -> bytes:
         shift = 0.14 if room < to else -0.14
         _arrow(training, room, to, shift, GREY, width=0.8 + 3.5 * count / max(moves.values()))
     weights = np.array(model.weights)
-    for start, colour in enumerate(START_COLOURS):
+    for start, colour in enumerate(COLOURS):
         room, shift = start, 0.14 * (start - 2)
         learned.plot(*(_centre(start) + shift), "o", color=colour)
         for _ in range(MOVE_LIMIT):
             room, before = policy.greedy(model, weights, room), room
             _arrow(learned, before, room, shift, colour, width=1.8)
-    return _png(figure)
+    return figure
 
 
 def _floor_plan(axes: Axes, title: str) -> None:
@@ -89,9 +65,3 @@ def _arrow(axes: Axes, room: int, to: int, shift: float, colour: str, width: flo
         axes.add_patch(
             FancyArrowPatch(start, end, arrowstyle="-|>", mutation_scale=14, color=colour, lw=width, zorder=3)
         )
-
-
-def _png(figure: Figure) -> bytes:
-    image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=110)
-    return image.getvalue()

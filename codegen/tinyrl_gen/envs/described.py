@@ -1,0 +1,120 @@
+"""Opens the problem that a problem file describes."""
+
+import importlib
+import runpy
+import sys
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+
+from tinyrl_gen.envs import sources
+from tinyrl_gen.envs.problem import Problem, identifier_from
+from tinyrl_gen.envs.spaces import Sensor, Sensors
+from tinyrl_gen.errors import InputError
+from tinyrl_gen.formats.log import Columns
+from tinyrl_gen.formats.problem_file import Environment, Observation, ProblemFile, read_problem_file
+from tinyrl_gen.model import Discrete
+from tinyrl_gen.options import Goals
+
+
+def from_problem_file(path: Path, goals: Goals = ()) -> Problem:
+    file = read_problem_file(path)
+    try:
+        problem = _with_environment(file, file.environment, path.parent, goals) if file.environment else _alone(file)
+        if len(file.actions.names) not in (0, problem.actions.count):
+            raise InputError(f"actions.names has {len(file.actions.names)}, and expected {problem.actions.count}")
+        observation = _described(problem.observation, file.observations)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    return replace(
+        problem,
+        name=identifier_from(path.stem),
+        observation=observation,
+        options=file.options.over(problem.options),
+        action_names=file.actions.names or problem.action_names,
+        reward_range=file.reward.range,
+    )
+
+
+def _alone(file: ProblemFile) -> Problem:
+    """No observation at all is a bandit's one state."""
+    counts = [entry.states for entry in file.observations] or [1]
+    observation = Discrete(counts[0]) if len(counts) == 1 and counts[0] else (Sensor(),) * len(counts)
+    return Problem("", observation, Discrete(len(file.actions.names)), masked=file.actions.masked)
+
+
+def _with_environment(file: ProblemFile, environment: Environment, folder: Path, goals: Goals) -> Problem:
+    if file.actions.masked:
+        raise InputError("actions.masked is for a problem with no [environment]: a simulator gives its own masks")
+    if environment.log:
+        return sources.from_log(folder / environment.log, Columns(**dict(environment.columns)), file.actions.names)
+    if environment.maze:
+        return sources.from_maze_file(folder / environment.maze, goals or environment.goal or ())
+    code = _UsersCode(folder)
+    if environment.python:
+        problem = sources.from_env(code.environment(environment.python, environment.args))
+    else:
+        problem = sources.from_id(str(environment.gymnasium), **environment.args)
+    assert problem.simulator
+    if environment.episode_limit:
+        problem.simulator.episode_limit, problem = environment.episode_limit, replace(problem, source=None)
+    return replace(problem, rule=code.find("rule", environment.rule) if environment.rule else None)
+
+
+def _described(observation: Discrete | Sensors, entries: tuple[Observation, ...]) -> Discrete | Sensors:
+    count = 1 if isinstance(observation, Discrete) else len(observation)
+    if len(entries) not in (0, count):
+        raise InputError(f"there are {len(entries)} [[observations]], and expected {count}: one for each element")
+    if isinstance(observation, Discrete) or not entries:
+        return observation
+    # Entries may name the parts of a Dict or the columns of a log in any order.
+    by_name, own_names = {entry.name.lower(): entry for entry in entries}, [s.name.lower() for s in observation]
+    if all(own_names) and sorted(own_names) == sorted(by_name):
+        entries = tuple(by_name[name] for name in own_names)
+    return tuple(map(_sensor, observation, entries))
+
+
+def _sensor(known: Sensor, entry: Observation) -> Sensor:
+    if stated := (0, entry.states - 1) if entry.states else entry.range:
+        known = replace(known, low=stated[0], high=stated[1], stated=True, integer=known.integer or bool(entry.states))
+    known = replace(known, unit=entry.unit, raw_scale=entry.raw.scale, raw_offset=entry.raw.offset)
+    return replace(known, name=entry.name or known.name, bins=entry.bins, edges=entry.edges)
+
+
+class _UsersCode:
+    """Finds `file.py:name` beside the problem file, or `module:name`."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._names_in = folder, cache(self._load)
+        sys.path.append(str(folder.resolve()))
+
+    def find(self, key: str, reference: str) -> Any:
+        where, _, name = reference.rpartition(":")
+        if not where:
+            raise InputError(f"environment.{key} cannot be {reference!r}: expected 'file.py:Name'")
+        try:
+            names = self._names_in(where)
+        except Exception as error:
+            raise InputError(f"environment.{key}: cannot load {where}: {type(error).__name__}: {error}") from error
+        if not callable(names.get(name)):
+            raise InputError(f"environment.{key}: {where} has no class or function {name!r}")
+        return names[name]
+
+    def environment(self, reference: str, arguments: dict[str, Any]) -> sources.Env:
+        make = self.find("python", reference)
+        try:
+            env = make(**arguments)
+        except Exception as error:
+            raise InputError(f"environment.python: {reference} failed: {type(error).__name__}: {error}") from error
+        if not isinstance(env, gymnasium.Env):
+            raise InputError(f"environment.python: {reference} gave a {type(env).__name__}, expected a gymnasium.Env")
+        return env
+
+    def _load(self, where: str) -> dict[str, Any]:
+        if not where.endswith(".py"):
+            return vars(importlib.import_module(where))
+        sys.path.append(str((self._folder / where).resolve().parent))
+        return runpy.run_path(str(self._folder / where), run_name=Path(where).stem)

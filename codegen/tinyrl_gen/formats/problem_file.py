@@ -1,0 +1,165 @@
+"""The problem file: TOML, checked key by key."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from tinyrl_gen import options as option
+from tinyrl_gen.errors import InputError
+from tinyrl_gen.formats.text import read_text
+from tinyrl_gen.options import Options
+from tinyrl_gen.schema import Schema
+
+MOST_BYTES = 2**22
+MOST_BINS = 4096
+
+Range = tuple[float, float]
+Names = tuple[str, ...]
+
+
+class LogColumns(Schema):
+    observations: Names = ()
+    next_observations: Names = ()
+    action: str | None = None
+    reward: str | None = None
+    terminated: str | None = None
+    truncated: str | None = None
+    episode: str | None = None
+
+
+class Environment(Schema):
+    python: str | None = None
+    gymnasium: str | None = None
+    log: str | None = None
+    maze: str | None = None
+    args: dict[str, Any] = Field(default_factory=dict)
+    rule: str | None = None
+    episode_limit: option.Count | None = None
+    columns: LogColumns = LogColumns()
+    goal: option.Goals | None = None
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        belongs_to = {"python": "args rule episode_limit", "gymnasium": "args rule episode_limit"}
+        belongs_to |= {"log": "columns", "maze": "goal"}
+        sources = self.model_fields_set & set(belongs_to)
+        if len(sources) != 1:
+            raise ValueError("it needs exactly one of python, gymnasium, log and maze")
+        (source,) = sources
+        if stray := self.model_fields_set - {source, *belongs_to[source].split()}:
+            raise ValueError(f"{min(stray)} does not go with {source}")
+        return self
+
+
+class Raw(Schema):
+    scale: float | None = None
+    offset: float = 0.0
+
+    @model_validator(mode="after")
+    def _counts(self) -> Self:
+        if self.scale == 0:
+            raise ValueError("its scale cannot be 0")
+        return self
+
+
+class Ranged(Schema):
+    range: Range | None = None
+
+    @model_validator(mode="after")
+    def _rises(self) -> Self:
+        if self.range and not -1e30 < self.range[0] < self.range[1] < 1e30:
+            raise ValueError(f"its range must be [low, high] with low below high, not {list(self.range)}")
+        return self
+
+
+class Observation(Ranged):
+    name: str = ""
+    unit: str = ""
+    raw: Raw = Raw()
+    bins: Annotated[int, Field(ge=1, le=MOST_BINS)] | None = None
+    edges: Annotated[tuple[float, ...], Field(max_length=MOST_BINS)] = ()
+    states: Annotated[int, Field(ge=1, le=10**6)] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bins_may_be_edges(cls, given: Any) -> Any:
+        if isinstance(given, dict) and isinstance(given.get("bins"), list):
+            return {"edges" if key == "bins" else key: value for key, value in given.items()}
+        return given
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if (self.edges and self.bins) or (self.states and (self.range or self.edges)):
+            raise ValueError("give bins or edges, not both; and states alone")
+        low, high = self.range or (-1e30, 1e30)
+        if list(self.edges) != sorted(set(self.edges)) or not all(low <= edge <= high for edge in self.edges):
+            raise ValueError("its edges must rise, and lie within its range")
+        return self
+
+
+class Actions(Schema):
+    names: Annotated[Names, Field(max_length=4096)] = ()
+    masked: bool = False
+
+
+class Agent(Schema):
+    kind: option.Kind | None = None
+    hidden: option.Widths | None = None
+    discount: option.Discount | None = None
+
+
+class Training(Schema):
+    seed: int | None = None
+    steps: option.Steps | None = None
+    batch: option.Batch | None = None
+    update_every: option.Count | None = None
+    min_return: float | None = None
+    episodes: option.Count | None = None
+
+
+class Device(Schema):
+    target: option.TargetName | None = None
+    optimize: option.Goal | None = None
+    learner: bool | None = None
+    flash: option.Bytes | None = None
+    ram: option.Bytes | None = None
+
+
+class ProblemFile(Schema):
+    name: option.Name | None = None
+    environment: Environment | None = None
+    observations: tuple[Observation, ...] = ()
+    actions: Actions = Actions()
+    reward: Ranged = Ranged()
+    agent: Agent = Agent()
+    training: Training = Training()
+    device: Device = Device()
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        for key, names in (
+            ("actions.names", self.actions.names),
+            ("observations", [o.name for o in self.observations]),
+        ):
+            if repeated := [name for index, name in enumerate(names) if name and name in names[:index]]:
+                raise ValueError(f"{key} has the name {repeated[0]!r} twice")
+        needed: dict[str, object] = {"actions.names": self.actions.names, "reward.range": self.reward.range}
+        needed |= {f"observations[{i}].range": o.range or o.states for i, o in enumerate(self.observations)}
+        if not self.environment and (missing := [key for key, value in needed.items() if not value]):
+            raise ValueError(f"with no [environment], it needs {missing[0]}")
+        return self
+
+    @property
+    def options(self) -> Options:
+        given = {**dict(self.agent), **dict(self.training), **dict(self.device), "name": self.name}
+        return Options.parse({"agent" if key == "kind" else key: value for key, value in given.items()})
+
+
+def read_problem_file(path: Path) -> ProblemFile:
+    text = read_text(path, MOST_BYTES)
+    try:
+        return ProblemFile.parse(tomllib.loads(text))
+    except (tomllib.TOMLDecodeError, InputError, RecursionError) as error:
+        raise InputError(f"{path}: {error}") from error

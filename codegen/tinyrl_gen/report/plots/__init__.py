@@ -1,0 +1,28 @@
+"""The pictures of an output folder."""
+
+import io
+
+from matplotlib.figure import Figure
+
+from tinyrl_gen.envs.sources import SIX_ROOMS
+from tinyrl_gen.model import Model
+from tinyrl_gen.model.history import History
+from tinyrl_gen.report.plots.curves import learning_curves
+from tinyrl_gen.report.plots.policies import maze_policy, policy_map
+from tinyrl_gen.report.plots.rooms import six_rooms
+
+
+def curve_picture(model: Model, history: History) -> bytes:
+    return _png(learning_curves(model, history))
+
+
+def policy_picture(model: Model, history: History | None) -> bytes:
+    if history and history.source == SIX_ROOMS:
+        return _png(six_rooms(model, history))
+    return _png(maze_policy(model, history.maze) if history and history.maze else policy_map(model))
+
+
+def _png(figure: Figure) -> bytes:
+    image = io.BytesIO()
+    figure.savefig(image, format="png", dpi=110)
+    return image.getvalue()

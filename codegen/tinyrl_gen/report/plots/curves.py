@@ -1,0 +1,43 @@
+"""Returns against steps: of training on the host, and of the device's learner."""
+
+from collections.abc import Sequence
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
+
+from tinyrl_gen.model import Model
+from tinyrl_gen.model.history import History, Point
+from tinyrl_gen.report.plots.style import BLUE, GREEN, GREY, INK, ORANGE, RED
+
+
+def learning_curves(model: Model, history: History) -> Figure:
+    figure = Figure(figsize=(10 if history.trials else 6.5, 4))
+    figure.subplots_adjust(left=0.1, right=0.98, bottom=0.13, top=0.84, wspace=0.08)
+    figure.suptitle(f"{model.name}: {model.description}")
+    host, *device = figure.subplots(1, 1 + bool(history.trials), sharey=True, squeeze=False)[0]
+    host.set(title="Training on the host", ylabel="Return")
+    _line(host, history.curve, "training", GREY, "With exploration")
+    _line(host, history.curve, "validation", BLUE, "Greedy")
+    if history.training.shipped_at:
+        host.axvline(history.training.shipped_at, color=BLUE, linestyle="--", linewidth=1, label="Shipped")
+    for axes in device:
+        axes.set(title="Learning on the device, with exploration")
+        for (start, trial), colour in zip(history.trials.items(), (GREEN, ORANGE), strict=False):
+            _line(axes, trial.curve, "training", colour, f"From {start}")
+    for axes in (host, *device):
+        if returns := history.returns:
+            axes.axhline(returns.random.mean, color=INK, linestyle=":", linewidth=1, label="Random")
+            if returns.rule:
+                axes.axhline(returns.rule.mean, color=RED, linestyle="-.", linewidth=1, label="The rule")
+        axes.set(xlabel="Steps", xlim=(0, None))
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        axes.spines[["top", "right"]].set_visible(False)
+        if axes.lines:
+            axes.legend(fontsize="small", edgecolor="none")
+    return figure
+
+
+def _line(axes: Axes, curve: Sequence[Point], measure: str, colour: str, label: str) -> None:
+    if points := [(point.steps, value) for point in curve if (value := getattr(point, measure)) is not None]:
+        axes.plot(*zip(*points, strict=True), ".-", color=colour, label=label)

@@ -1,0 +1,74 @@
+"""Chooses how observations are coded: scaled for a network, or binned for a table."""
+
+import math
+
+import numpy as np
+
+from tinyrl_gen.envs.spaces import Sensor, Sensors
+from tinyrl_gen.errors import InputError
+from tinyrl_gen.fixed import ACTIVATION_LIMIT, ACTIVATION_ONE, BINNED_LIMIT
+from tinyrl_gen.model import Axis, Channel, Vector
+from tinyrl_gen.train.survey import Survey
+
+PLAUSIBLE = 64  # declared bounds this much wider than the range seen are ignored
+WORTH_BINNING = 6  # and bins span them only if they are less than this much wider
+MOST_COUNTED = 256  # an integer with up to this many values gets a bin for each
+
+
+def scaled(sensors: Sensors, survey: Survey) -> Vector:
+    return Vector(tuple(map(_scaled, sensors, survey.low, survey.high)))
+
+
+def binned(sensors: Sensors, survey: Survey) -> Vector:
+    return Vector(tuple(map(_binned, sensors, survey.low, survey.high)))
+
+
+def axes(sensors: Sensors, vector: Vector, default_bins: int, *, tiled: bool) -> tuple[Axis, ...]:
+    def axis(sensor: Sensor, channel: Channel) -> Axis:
+        if sensor.edges:
+            edges = tuple(round((edge - channel.offset) * channel.scale) for edge in sensor.edges)
+            return Axis(len(edges) + 1, tuple(min(max(edge, -BINNED_LIMIT), BINNED_LIMIT) for edge in edges))
+        count = values_of(sensor)
+        if count and not sensor.bins and (not tiled or count <= default_bins):
+            return Axis(count)
+        return Axis(sensor.bins or default_bins, tiled=tiled)
+
+    return tuple(map(axis, sensors, vector.channels))
+
+
+def values_of(sensor: Sensor) -> int:
+    """How many values it takes, if they are few enough to count; else 0."""
+    return round(sensor.high - sensor.low) + 1 if sensor.integer and sensor.high - sensor.low < MOST_COUNTED else 0
+
+
+def _scaled(sensor: Sensor, low: float, high: float) -> Channel:
+    """The range seen becomes about -1 to 1, unless plausible declared bounds would then saturate."""
+    if sensor.stated or values_of(sensor):
+        return _channel(sensor, sensor.low, sensor.high, ACTIVATION_ONE, ACTIVATION_ONE)
+    middle, radius = (low + high) / 2, (high - low) / 2
+    declared = max(sensor.high - middle, middle - sensor.low)
+    if declared < (PLAUSIBLE * radius or 1e9):
+        radius = max(radius, 1.25 * declared * ACTIVATION_ONE / ACTIVATION_LIMIT)
+    # Coarse steps keep the coding, and so the layout of saves, from changing with every seed.
+    radius = 2 ** (round(2 * math.log2(radius)) / 2) if radius > 1e-30 else 1.0
+    middle = round(4 * middle / radius) * radius / 4
+    return _channel(sensor, middle - radius, middle + radius, ACTIVATION_ONE, ACTIVATION_LIMIT)
+
+
+def _binned(sensor: Sensor, low: float, high: float) -> Channel:
+    if sensor.stated or values_of(sensor) or sensor.high - sensor.low < (WORTH_BINNING * (high - low) or 1e9):
+        margin = 0.5 * sensor.integer  # which centres each value in its bin
+        low, high = sensor.low - margin, sensor.high + margin
+    if sensor.edges and not sensor.stated:
+        margin = (sensor.edges[-1] - sensor.edges[0]) / 8 or 1.0
+        low, high = min(low, sensor.edges[0] - margin), max(high, sensor.edges[-1] + margin)
+    return _channel(sensor, low, high, BINNED_LIMIT + 1, BINNED_LIMIT)
+
+
+def _channel(sensor: Sensor, low: float, high: float, top_code: int, limit: int) -> Channel:
+    """Its numbers are those that single precision holds, since the C has them as floats."""
+    offset, scale = float(np.float32((low + high) / 2)), float(np.float32(2 * top_code / (high - low or 2.0)))
+    raw_scale = sensor.raw_scale or (1.0 if sensor.integer else 0.001)
+    if not math.isfinite(offset * scale):
+        raise InputError(f"the observation {sensor.name or 'element'} spans {low:g} to {high:g}: rescale it")
+    return Channel(offset, scale, limit, sensor.name, sensor.unit, raw_scale, sensor.raw_offset)

@@ -1,0 +1,67 @@
+"""The learner's settings, for the host and for the device. docs/training.md has the measurements behind them."""
+
+import math
+from dataclasses import replace
+
+from tinyrl_gen.fixed import PROBABILITY_BITS, to_fixed
+from tinyrl_gen.model import Model, Network, Settings, Table
+from tinyrl_gen.options import Options
+from tinyrl_gen.train.survey import Survey
+
+REPLAY_ELEMENTS = 2**24  # of observations, so that wide ones get a shorter memory
+
+
+def host_settings(model: Model, survey: Survey, options: Options) -> Settings:
+    horizon, elements = survey.horizon(model.real_discount), len(survey.low)
+    # One numbered state says nothing about another, so each action must be tried often, and judged on its own.
+    exploration = _exploration(0.04 if elements else 0.2, 10_000)
+    common = Settings(0, *exploration, longest_hold=32 if survey.sparse else 1, wide=True)
+    if model.is_plain_table:
+        # Values converge as fast as their noise allows once a step replays about a horizon of transitions.
+        floor, decay = _exploration(0.2, 30_000)
+        own = replace(common, rate_shift=21, exploration_floor=floor, exploration_decay=decay, capacity=2**21)
+        own = replace(own, replays=max(32, min(round(1.25 * horizon), 512)))
+    else:
+        capacity = min(2**17, REPLAY_ELEMENTS >> elements.bit_length())
+        own = replace(common, capacity=capacity, lookahead=3 if elements and horizon > 50 else 1)
+        if isinstance(model.function, Table):
+            own = replace(own, rate_shift=5, replays=8)
+        else:
+            own = replace(own, rate_shift=9, replays=64, update_every=2, sync_every=128)
+    return replace(own, replays=options.batch or own.replays, update_every=options.update_every or own.update_every)
+
+
+def log_settings(model: Model, survey: Survey, options: Options, transitions: int) -> Settings:
+    """The whole log is loaded before the first update."""
+    settings = host_settings(model, survey, options)
+    return replace(
+        settings,
+        rate_shift=10 if isinstance(model.function, Network) else 7,
+        lookahead=1,
+        capacity=transitions,
+        replays=options.batch or 64,
+        update_every=transitions + 1,
+    )
+
+
+def device_settings(function: Table | Network, survey: Survey, discount: float) -> Settings:
+    """The smallest learner that works: no replay, no target network, and updates in place."""
+    if function.kind == "table":
+        return Settings(1 if survey.deterministic else 3, *_exploration(0.1, 80 * function.size))
+    lookahead = max(1, min(round(survey.horizon(discount) / 12.5), 8))
+    if isinstance(function, Table):
+        return Settings(3, *_exploration(0.05, 4000), 2, min(lookahead, 4))
+    neurons = sum(function.widths[1:-1])
+    return Settings(max(6, 2 + math.ceil(math.log2(neurons))), *_exploration(0.1, 8000), 2, lookahead)
+
+
+def patience(model: Model, survey: Survey) -> int:
+    """The steps to wait for an improvement. Averaging noise out of a table takes many."""
+    per_weight, most = (20 if survey.deterministic else 1500, 400_000) if model.is_plain_table else (400, 100_000)
+    return max(20_000, min(per_weight * model.function.size, most))
+
+
+def _exploration(floor: float, steps: int) -> tuple[int, int]:
+    """The floor, and the decay that reaches it from certainty in about this many steps."""
+    code = to_fixed(floor, PROBABILITY_BITS)
+    return code, max(1, round((2**PROBABILITY_BITS - code) / steps))

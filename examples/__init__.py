@@ -1,0 +1,1 @@
+"""The bundled examples. `tinyrl-gen init NAME` copies one."""
