@@ -37,7 +37,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "min-return": {"metavar": "R", "help": "Fail unless the generated C reaches this mean return."},
     "episodes": {"metavar": "N", "help": "Episodes to measure the return on. Default: at least 100."},
     "env": {"metavar": "PROBLEM", "help": "The problem to play. Needed for your own files."},
-    "save": {"metavar": "FILE", "help": "Use what a device learned: the bytes that NAME_save wrote."},
+    "save": {"metavar": "FILE", "help": "Use what a device learned: NAME_save's bytes, or a dump of the store."},
     "allow-unchecked": {"is_flag": True, "help": "Pass even if a compiler or the emulator is missing."},
     "json": {"is_flag": True, "help": "Print the report as JSON, and nothing else."},
 }

@@ -17,6 +17,7 @@ from tinyrl_gen.verify.script import Script, input_layout
 
 FORMAT = 1
 MODEL, HISTORY, RECORDING = "model.json", "history.json", "recording.npy"
+LARGEST_DUMP = 2**28  # bytes of a device's memory that are searched for a save
 
 T = TypeVar("T")
 
@@ -31,7 +32,7 @@ class Saved:
         """The history keeps what names the problem, and drops what was measured of other weights."""
         try:
             with path.open("rb") as file:
-                state = device_save.decode(self.model, file.read(device_save.save_size(self.model)))
+                state = device_save.decode(self.model, file.read(LARGEST_DUMP))
             model = replace(self.model, weights=tuple(state["weights"].tolist()))
             check_model(model)
         except (OSError, ValueError) as error:

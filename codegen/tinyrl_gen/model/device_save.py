@@ -1,6 +1,7 @@
 """The bytes that NAME_save writes: a header, the learner's record, and a CRC-32. docs/formats.md specifies them."""
 
 import json
+import re
 import zlib
 from dataclasses import asdict
 from typing import Any
@@ -12,7 +13,8 @@ from tinyrl_gen.model.model import Model
 from tinyrl_gen.model.spaces import Vector
 
 MAGIC, VERSION = b"TRL", 1
-HEADER_SIZE, CRC_SIZE = 8, 4
+HEADER_SIZE, CRC_SIZE, TRAILER_SIZE = 8, 4, 8
+CRC_RESIDUE = 0x2144DF1C  # the CRC-32 of any bytes that end in their own
 
 
 def layout_id(model: Model) -> int:
@@ -24,8 +26,7 @@ def layout_id(model: Model) -> int:
         else (observation.count, observation.first)
     )
     actions = (model.actions.count, model.actions.first)
-    members = [(name, layout[name].itemsize) for name in layout.names or ()]
-    meaning = [model.name, coding, actions, asdict(model.function), model.reward_fraction_bits, members]
+    meaning = [model.name, coding, actions, asdict(model.function), model.reward_fraction_bits, layout.descr]
     return zlib.crc32(json.dumps(meaning).encode())
 
 
@@ -43,17 +44,38 @@ def encode(model: Model, state: Any) -> bytes:
 
 
 def decode(model: Model, content: bytes) -> Any:
-    """The learner's record. Bytes past the end of the save are ignored. Raises ValueError with the cause."""
-    if not content.startswith(MAGIC) or len(content) < HEADER_SIZE:
-        raise ValueError("it is not a device save")
-    if content[len(MAGIC)] != VERSION:
-        raise ValueError(f"it has format {content[len(MAGIC)]}, and this tinyrl-gen reads format {VERSION}")
-    if not content.startswith(header(model)):
-        found = int.from_bytes(content[4:HEADER_SIZE], "little")
-        raise ValueError(f"its layout is 0x{found:08X}, and that of {model.name} is 0x{layout_id(model):08X}")
-    if len(content) < save_size(model):
-        raise ValueError(f"it has {len(content)} bytes, and a whole save has {save_size(model)}")
-    state = np.ndarray((), learner_layout(model), content, HEADER_SIZE)
-    if not content.startswith(encode(model, state)):
-        raise ValueError("its checksum is wrong")
-    return state
+    """The learner's record, from a save or from a dump of memory that holds a store, whose newest slot it takes.
+
+    Raises ValueError with the cause.
+    """
+    size = save_size(model)
+    starts = [found.start() for found in re.finditer(re.escape(header(model)), content)]
+    whole = [start for start in starts if zlib.crc32(content[start : start + size]) == CRC_RESIDUE]
+    if not whole:
+        raise ValueError(_fault(model, content))
+    start, newest = whole[0], None
+    for slot in whole:
+        sequence = _sequence(content[slot + size : slot + size + TRAILER_SIZE])
+        if sequence is not None and (newest is None or (sequence - newest) % 2**32 < 2**31):
+            start, newest = slot, sequence
+    return np.ndarray((), learner_layout(model), content, start + HEADER_SIZE)
+
+
+def _sequence(trailer: bytes) -> int | None:
+    """The store follows a save with its sequence number, and that number inverted."""
+    inverted = bytes(byte ^ 0xFF for byte in trailer[:4])
+    return int.from_bytes(trailer[:4], "little") if len(trailer) == TRAILER_SIZE and trailer[4:] == inverted else None
+
+
+def _fault(model: Model, content: bytes) -> str:
+    if (start := content.find(header(model))) >= 0:
+        length = len(content) - start
+        if length < save_size(model):
+            return f"it has {length} bytes, and a whole save has {save_size(model)}"
+        return "its checksum is wrong"
+    if found := re.search(MAGIC + bytes([VERSION]) + b"(....)", content, re.DOTALL):
+        other = int.from_bytes(found[1], "little")
+        return f"its layout is 0x{other:08X}, and that of {model.name} is 0x{layout_id(model):08X}"
+    if content.startswith(MAGIC) and len(content) >= HEADER_SIZE:
+        return f"it has format {content[len(MAGIC)]}, and this tinyrl-gen reads format {VERSION}"
+    return f"it holds no save: give the raw bytes of {model.name}_save, or of the store's memory, and not hex or text"
