@@ -46,8 +46,11 @@ class Emulator:
         """The address of RAM that nothing has been placed in."""
         return self._free
 
+    def address_of(self, symbol: str) -> int:
+        return self._symbols[symbol]
+
     def write(self, variable: str, content: bytes) -> None:
-        self.cpu.mem_write(self._symbols[variable], content)
+        self.cpu.mem_write(self.address_of(variable), content)
 
     def read(self, address: int, size: int) -> bytes:
         return bytes(self.cpu.mem_read(address, size))
@@ -58,7 +61,7 @@ class Emulator:
         self.cpu.reg_write(self._arm.UC_ARM_REG_SP, STACK_TOP)
         self.cpu.reg_write(self._arm.UC_ARM_REG_LR, RETURN_ADDRESS | 1)
         try:
-            self.cpu.emu_start(self._symbols[function] | 1, RETURN_ADDRESS, count=self._limit)
+            self.cpu.emu_start(self.address_of(function) | 1, RETURN_ADDRESS, count=self._limit)
         except self._unicorn.UcError as error:
             raise CheckError(f"the C faulted: {error}") from error
         if self.cpu.reg_read(self._arm.UC_ARM_REG_PC) != RETURN_ADDRESS:

@@ -1,6 +1,7 @@
 """Compiles sources one by one, and links them as firmware would: with libgcc, and without what is not called."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
@@ -62,10 +63,12 @@ def deepest_stack(objects: Iterable[Path], roots: Iterable[str]) -> int:
     """The worst case over every path of calls, from the compiler's own account of its frames."""
     graph = "".join(path.with_suffix(".ci").read_text(encoding="utf-8", errors="replace") for path in objects)
     frames = {name: int(size) for name, size in re.findall(r'title: "([^"]+)" label: "[^"]*?(\d+) bytes \(', graph)}
-    calls = set(re.findall(r'sourcename: "([^"]+)" targetname: "([^"]+)"', graph))
+    callees = defaultdict[str, set[str]](set)
+    for caller, callee in re.findall(r'sourcename: "([^"]+)" targetname: "([^"]+)"', graph):
+        callees[caller].add(callee)
 
     @cache
     def depth(name: str) -> int:
-        return frames.get(name, HELPER_STACK) + max((depth(to) for by, to in calls if by == name), default=0)
+        return frames.get(name, HELPER_STACK) + max(map(depth, callees[name]), default=0)
 
     return max(map(depth, roots))

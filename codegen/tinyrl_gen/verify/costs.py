@@ -114,4 +114,18 @@ def _hardest_cases(model: Model) -> Iterator[tuple[Any, Script]]:
             state["stored"], state["newest"] = memory, memory - 1
         if model.settings.sync_every:
             state["target_weights"], state["since_sync"] = state["weights"], model.settings.sync_every - 1
-        yield state, filled(input_layout(model), **step, allowed=255, next_allowed=255)
+        inputs = filled(input_layout(model), **step, allowed=255, next_allowed=255)
+        yield state, inputs
+    if model.settings.longest_hold > 1:
+        yield _before_the_longest_hold(model, obs), inputs
+
+
+def _before_the_longest_hold(model: Model, obs: Any) -> Any:
+    learner = Learner(model, 0, trained=True)
+    learner.set_exploration(1000)
+    while True:
+        learner.state["held_steps"] = 0
+        before = learner.state.copy()
+        learner.act(obs)
+        if int(learner.state["held_steps"]) + 1 >= model.settings.longest_hold:
+            return before
