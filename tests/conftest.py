@@ -1,5 +1,6 @@
 import os
 import shutil
+from functools import cache
 
 import pytest
 import tinyrl_gen
@@ -18,14 +19,18 @@ def pytest_runtest_makereport():
     return report
 
 
-@pytest.fixture(scope="session", params=["table", "dqn"])
-def built_maze(request, tmp_path_factory):
-    return tinyrl_gen.build("maze", agent=request.param, out=tmp_path_factory.mktemp("built") / "maze")
+@pytest.fixture(scope="session")
+def six_rooms(tmp_path_factory):
+    """Builds each agent once."""
+    return cache(lambda agent: tinyrl_gen.maze(agent=agent, out=tmp_path_factory.mktemp("built") / "maze"))
+
+
+@pytest.fixture(params=["table", "dqn"])
+def built_maze(request, six_rooms):
+    return six_rooms(request.param)
 
 
 @pytest.fixture
-def maze_copy(tmp_path):
-    """A copy of a committed folder, to change."""
-    from support import GENERATED
-
-    return lambda name="maze": shutil.copytree(GENERATED / name, tmp_path / name)
+def maze_copy(six_rooms, tmp_path):
+    """A copy of a built folder, to change."""
+    return lambda agent="table": shutil.copytree(six_rooms(agent).folder, tmp_path / "maze")

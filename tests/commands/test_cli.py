@@ -34,8 +34,8 @@ def contents(folder):
         (("maze", "--name", "2nd-try"), "C identifier"),
         (("maze", "--name", "int"), "C identifier"),
         (("maze", "--out", "/dev/null/out"), "cannot write to /dev/null/out"),
-        (("maze", "--hidden", "8,x"), "hidden cannot be '8,x'"),
-        (("maze", "--agent", "table", "--hidden", "8"), "a table has no hidden layers"),
+        (("maze", "--hidden", "8,x"), "hidden[1] cannot be 'x'"),
+        (("maze", "--agent", "table", "--hidden", "8"), "table has no hidden layers"),
         (("maze", "--discount", "1.5"), "less than or equal to 1"),
         (("maze", "--target", "z80"), "cortex-m4"),
         (("verify", "nowhere"), "there is no model.json in nowhere"),
@@ -80,7 +80,7 @@ def test_a_run_replaces_its_own_files_and_no_others(maze_copy, tmp_path):
 
 
 def test_emit_needs_only_the_saved_model_and_its_recording(maze_copy):
-    folder = maze_copy("maze_dqn")
+    folder = maze_copy("dqn")
     before = contents(folder)
     for name in set(before) - {"model.json", "recording.npy"}:
         (folder / name).unlink()
@@ -96,10 +96,11 @@ def test_emit_needs_only_the_saved_model_and_its_recording(maze_copy):
 def test_size_gives_object_files_and_linked_figures(maze_copy):
     cores = json.loads(run("size", maze_copy(), "--json").stdout)["cores"]
     assert cores["host"]["objects"]["maze_learner.o"]["bss"] == 0
-    policy, learner = cores["cortex-m0plus"]["policy"], cores["cortex-m0plus"]["learner"]
+    linked, cycles = cores["cortex-m0plus"]["linked"], cores["cortex-m0plus"]["cycles"]
+    policy, learner = linked["policy"], linked["learning"]
     assert 0 < policy["flash"] < 40 < learner["flash"]
     assert learner["ram"] >= 72 + learner["stack"]
-    assert 0 < policy["cycles"] < learner["cycles"]
+    assert 0 < cycles["policy"]["mean"] < cycles["learn"]["mean"] <= cycles["learn"]["worst"]
 
 
 def test_eval_plays_the_c_on_disk(maze_copy):
@@ -115,7 +116,7 @@ def test_plot_draws_the_curve_and_the_rooms(maze_copy):
     for picture in folder.glob("*.png"):
         picture.unlink()
     assert run("plot", folder).exit_code == 0
-    assert [contents(folder)[name][:4] for name in ("curve.png", "maze.png")] == [b"\x89PNG"] * 2
+    assert [contents(folder)[name][:4] for name in ("curve.png", "policy.png")] == [b"\x89PNG"] * 2
 
 
 @pytest.mark.parametrize(

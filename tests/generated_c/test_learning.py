@@ -1,15 +1,15 @@
 """The faults that hand-written Q-learners are known for, ruled out in the generated C."""
 
-from dataclasses import replace
-
 import pytest
 from support.c import run_main
-from support.models import SETTINGS, network, table
+from support.models import learning, network, table
 
 ONE = 1024  # a table's value of 1.0
 
 
-@pytest.mark.parametrize("model", [table(1, 1), network((1, 8, 1), "one_hot", lookahead=4)], ids=["table", "dqn"])
+@pytest.mark.parametrize(
+    "model", [table(1, 1), learning(network((1, 8, 1), "one_hot"), lookahead=4)], ids=["table", "dqn"]
+)
 @pytest.mark.parametrize(("outcome", "value"), [("TRUNCATED", 10), ("TERMINATED", None)])
 def test_a_time_limit_is_not_the_end(model, outcome, value):
     (learned,) = run_main(
@@ -33,7 +33,7 @@ def test_with_all_values_negative_the_largest_allowed_one_wins():
 
 
 def test_ties_go_to_the_lowest_action_when_greedy_and_to_every_allowed_one_when_acting():
-    model = table(1, 5, state_masks=(0b10110,), settings=replace(SETTINGS, exploration_floor=0))
+    model = learning(table(1, 5, state_masks=(0b10110,)), exploration_floor=0)
     policy, greedy, *acts = run_main(
         model,
         """
@@ -91,7 +91,7 @@ def test_values_saturate(sign):
 
 
 def test_steps_below_the_last_place_add_up():
-    model = table(1, 1, settings=replace(SETTINGS, rate_shift=8))
+    model = learning(table(1, 1), rate_shift=8)
     body = """
         agent_init_blank(&learner, 1);
         for (int i = 0; i < 5000; i++) agent_learn(&learner, 0, 0, 20, 0, AGENT_TERMINATED);

@@ -33,7 +33,7 @@ def test_every_kind_of_model(model):
 
 
 @needs_arm
-@pytest.mark.parametrize("widths", [(4096, 2, 2), (2, 4096, 2)])
+@pytest.mark.parametrize("widths", [pytest.param((4096, 2, 2), marks=pytest.mark.heavy), (2, 4096, 2)])
 def test_extreme_weights_at_a_fan_in_of_4096(widths):
     assert_bit_exact(network(widths, spread=math.inf, deployment=TUNED))
 
@@ -79,5 +79,5 @@ def test_the_tuned_path_takes_fewer_instructions_on_the_m4_alone():
     model = network((8, 32, 32, 2), deployment=Deployment("cortex-m0plus", "speed"))
     portable, tuned = on_every_core(model), on_every_core(replace(model, deployment=TUNED))
     assert tuned["cortex-m4"].parity == Parity("bit-exact")
-    assert tuned["cortex-m4"].policy.instructions < 0.8 * portable["cortex-m4"].policy.instructions
-    assert tuned["cortex-m0plus"].policy == portable["cortex-m0plus"].policy
+    assert tuned["cortex-m4"].cycles["policy"].instructions < 0.8 * portable["cortex-m4"].cycles["policy"].instructions
+    assert tuned["cortex-m0plus"].cycles["policy"] == portable["cortex-m0plus"].cycles["policy"]

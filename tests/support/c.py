@@ -2,16 +2,22 @@
 
 import subprocess
 import tempfile
+from collections import namedtuple
 from pathlib import Path
 
 from tinyrl_gen.emit import c_files
+from tinyrl_gen.runners.emulator import Emulator
+from tinyrl_gen.targets import TARGETS
 from tinyrl_gen.toolchain.compiler import write_files
-from tinyrl_gen.verify.cores import check_cores
-from tinyrl_gen.verify.parity import expected_outputs
+from tinyrl_gen.toolchain.objects import compile_object, link, symbols
+from tinyrl_gen.verify.cores import OPTIMIZATION, check_cores
+from tinyrl_gen.verify.parity import expected_outputs, harness
 from tinyrl_gen.verify.script import extremes, full_script
 
 STRICT = ["-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-pedantic", "-Werror"]
 SANITIZED = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+
+Emulated = namedtuple("Emulated", "objects image emulator")
 
 
 def compiler(*command, cwd):
@@ -41,3 +47,12 @@ def run_main(model, body, *, before="", flags=SANITIZED):
 def on_every_core(model, files=None):
     script = full_script(model, extremes(model, 24))
     return check_cores(model, files or c_files(model), script, expected_outputs(model, script))
+
+
+def emulated(model, folder, more_files=()):
+    """The model's C and the parity harness, on its target."""
+    target, flag = TARGETS[model.deployment.target], OPTIMIZATION[model.deployment.optimize]
+    sources = write_files(folder, c_files(model) | {"harness.c": harness(model)} | dict(more_files))
+    objects = [compile_object(target, source, folder, flag) for source in sources]
+    image = link(target, objects, [name for path in objects for name in symbols(target, path, "T")], folder / "image")
+    return Emulated(objects, image, Emulator(target, image, 10**9))

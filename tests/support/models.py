@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 import numpy as np
-from tinyrl_gen.fixed import ACTIVATION_LIMIT, DISCOUNT_BITS, to_fixed
-from tinyrl_gen.model import Channel, Discrete, Model, Network, Settings, Table, Vector
+from tinyrl_gen.fixed import ACTIVATION_LIMIT, BINNED_LIMIT, DISCOUNT_BITS, to_fixed
+from tinyrl_gen.model import Axis, Channel, Discrete, Model, Network, Settings, Table, Vector
 from tinyrl_gen.reference.network import per_weight
 
 SETTINGS = Settings(rate_shift=2, exploration_floor=6554, exploration_decay=50)
+REPLAY = {"capacity": 6, "replays": 2}
 
 
 def table(states=4, actions=3, *, weights=None, discount=0.9, first_state=0, first_action=0, **changes):
@@ -25,9 +26,20 @@ def table(states=4, actions=3, *, weights=None, discount=0.9, first_state=0, fir
     return replace(model, weights=model.with_masks_marked(model.weights))
 
 
-def network(widths=(3, 5, 2), coding="vector", *, spread=0.5, seed=0, lookahead=1, **changes):
+def binned(*axes, actions=3, kind="table", **changes):
+    function = Table.over(axes, actions, kind)
+    observation = Vector(tuple(Channel(index / 3, 100.0 + index, BINNED_LIMIT) for index in range(len(axes))))
+    weights = np.random.default_rng(0).integers(-3000, 3000, function.size).tolist()
+    return table(actions=actions, weights=weights, observation=observation, function=function, **changes)
+
+
+def tiles(*axes, **changes):
+    return binned(*(axes or [Axis(3, tiled=True), Axis(2, tiled=True)]), kind="tiles", **changes)
+
+
+def network(widths=(3, 5, 2), coding="vector", *, spread=0.5, seed=0, offset=0, **changes):
     """Its weights are uniform within `spread` of zero, or at their limits if that is infinite."""
-    function = Network.fitted(coding, widths)
+    function = replace(Network.fitted(coding, widths), offset=offset)
     ones = per_weight(function, [1 << layer.fraction_bits for layer in function.layers])
     limits = per_weight(function, [layer.limit for layer in function.layers])
     weights = (np.random.default_rng(seed).uniform(-1, 1, function.size) * spread * ones).clip(-limits, limits)
@@ -39,22 +51,36 @@ def network(widths=(3, 5, 2), coding="vector", *, spread=0.5, seed=0, lookahead=
         "observation": observation,
         "function": function,
         "weights": tuple(weights.astype(int).tolist()),
-        "settings": replace(SETTINGS, rate_shift=6, lookahead=lookahead),
+        "settings": replace(SETTINGS, rate_shift=6),
     }
     return replace(table(actions=widths[-1]), **(parts | changes))
 
 
+def learning(model, **settings):
+    return replace(model, settings=replace(model.settings, **settings))
+
+
 # Between them, these take every branch of the templates that a device can get.
 ASSORTED = {
-    "table": table(weights=range(-6, 6)),
-    "table with built-in masks": table(3, 11, state_masks=(0b1, 0b10100000110, 0b11)),
-    "table with run-time masks": table(256, 9, runtime_masks=True),
-    "table numbered from -2 and 3": table(first_state=-2, first_action=3, reward_fraction_bits=-3),
+    "table": table(weights=range(-6, 6), action_names=("off", "low", "*/ high"), state_names=tuple("abcd")),
+    "table with built-in masks and holds": learning(table(3, 11, state_masks=(1, 0b10100000110, 3)), longest_hold=4),
+    "table with run-time masks and replay": learning(table(256, 9, runtime_masks=True), **REPLAY),
+    "table numbered from -2 and 3": table(40, first_state=-2, first_action=3, reward_fraction_bits=-3),
     "table with one action": table(1, 1),
+    "table with target weights": learning(table(weights=range(12)), **REPLAY, sync_every=3, lookahead=2),
+    "bins and edges": binned(Axis(5), Axis(4, (-9000, 0, 700)), Axis(2), state_masks=(0b101,)),
+    "edges alone": binned(Axis(3, (-100, 5000)), Axis(2, (0,)), runtime_masks=True),
+    "tiles": tiles(),
+    "tiles with edges, masks and replay": learning(
+        tiles(Axis(2, tiled=True), Axis(2, (10,)), Axis(2), state_masks=(0b110,)), **REPLAY, lookahead=3, longest_hold=8
+    ),
     "network": network(),
-    "deep network that looks ahead": network((4, 9, 70, 7, 3), lookahead=5),
-    "network with run-time masks": network(runtime_masks=True, lookahead=2, actions=Discrete(2, -1)),
+    "deep network that looks ahead": learning(network((4, 9, 70, 7, 3)), lookahead=5),
+    "network with replay and holds": learning(network(offset=3 << 16), capacity=300, replays=1, longest_hold=32),
+    "network with run-time masks and target weights": learning(
+        network(runtime_masks=True, actions=Discrete(2, -1)), **REPLAY, sync_every=5, lookahead=2, longest_hold=2
+    ),
     "one-hot network": network((7, 4, 3), "one_hot", observation=Discrete(7, 1), state_masks=(5,) * 7),
-    "deep one-hot network": network((7, 4, 5, 3), "one_hot", lookahead=8),
+    "deep one-hot network": learning(network((7, 4, 5, 3), "one_hot"), lookahead=8),
     "scalar network": network((1, 8, 6), "scalar"),
 }

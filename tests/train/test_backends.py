@@ -6,19 +6,21 @@ import numpy as np
 import pytest
 import tinyrl_gen
 from support.envs import match_the_sign, vector_env
-from support.models import network, table
+from support.models import binned, network, table, tiles
 from tinyrl_gen.emit import c_files
-from tinyrl_gen.model import Discrete, Replay, Settings
+from tinyrl_gen.model import Axis, Discrete, Settings
 from tinyrl_gen.runners.agents import TRAINING_FLAGS, CompiledAgent, Library, ReferenceAgent
 
 
 def host(model, batch, lookahead=3):
-    replay = Replay(capacity=64, batch=batch, update_every=2, warmup=10, sync_every=7)
-    return replace(model, settings=Settings(7, 9000, 300, lookahead, longest_hold=8, replay=replay))
+    replay = {"capacity": 64, "replays": batch, "update_every": 2, "sync_every": 7, "wide": True}
+    return replace(model, settings=Settings(7, 9000, 300, lookahead, longest_hold=8, **replay))
 
 
 MODELS = {
     "table": host(table(5, 3, runtime_masks=True, first_state=2), batch=8, lookahead=1),
+    "bins": host(binned(Axis(4), Axis(3, (-200, 300))), batch=4),
+    "tiles": host(tiles(), batch=4),
     "odd widths": host(network((3, 17, 9, 3), runtime_masks=True), batch=5),
     "usual widths": host(network((4, 64, 64, 2)), batch=64),
     "one-hot": host(network((9, 6, 3), "one_hot", actions=Discrete(3, 1)), batch=33),

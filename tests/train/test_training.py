@@ -8,15 +8,20 @@ import tinyrl_gen
 from gymnasium.spaces import Discrete
 from support.envs import Scripted, match_the_sign, vector_env
 from tinyrl_gen import CheckError, InputError
-from tinyrl_gen.envs.problem import open_problem
+from tinyrl_gen.envs.catalog import open_problem
 from tinyrl_gen.fixed import to_real
 from tinyrl_gen.options import Options
 from tinyrl_gen.reference import policy
-from tinyrl_gen.train.trainer import Trainer
+from tinyrl_gen.train.trainers import trainer_for
+
+
+def untrained(env, **options):
+    problem = open_problem(env)
+    return trainer_for(problem, Options.parse(options).over(problem.options))
 
 
 def train(env, **options):
-    trainer = Trainer(open_problem(env), Options.parse(options))
+    trainer = untrained(env, **options)
     trainer.run(lambda *_: None)
     return trainer
 
@@ -46,7 +51,7 @@ def test_a_reward_that_random_play_never_met_gets_a_format_that_holds_it(prize):
 
 def test_saturated_values_are_reported():
     env = Scripted(lambda env, _: (0, 1e6 if env.steps > 16_000 else 1.0, False), length=5)
-    assert train(env, steps=4000).history().saturated.keys() == {"rewards", "values"}
+    assert train(env, steps=4000).history().training.saturated.keys() == {"rewards", "values"}
 
 
 def test_values_converge_at_the_default_discount():
@@ -79,25 +84,25 @@ def test_masks_that_depend_on_the_state_alone_are_built_in_and_others_are_demand
 @pytest.mark.parametrize("steps", [0, 5003])
 def test_it_takes_exactly_the_steps_asked_for(steps):
     trainer = train("maze", steps=steps)
-    assert trainer.history().steps == steps
+    assert trainer.history().training.steps == steps
     assert (max(trainer.model().weights) > 0) == (steps > 0)
 
 
 def test_it_stops_once_the_return_asked_for_is_reached():
-    history = train(vector_env(match_the_sign), hidden=16, min_return=15).history()
-    assert (history.stopped, history.steps < 20_000) == ("reached the return asked for", True)
+    training = train(vector_env(match_the_sign), hidden=16, min_return=15).history().training
+    assert (training.stopped, training.steps < 20_000) == ("reached the return asked for", True)
 
 
 def test_it_ships_the_best_checkpoint_and_not_the_last():
     env = Scripted(lambda env, action: (0, float(action == env.paying), False), length=10)
     env.paying = 1
-    trainer = Trainer(open_problem(env), Options(steps=40_000, discount=0.5))
+    trainer = untrained(env, steps=40_000, discount=0.5)
 
     def spoil(point, _):
         env.script = lambda env, action: (0, 0.5 * (action == 0), False)
 
     trainer.run(spoil)
-    assert trainer.history().shipped_at == trainer.history().curve[0].steps
+    assert trainer.history().training.shipped_at == trainer.history().curve[0].steps
     assert real_values(trainer.model(), 0).argmax() == 1
 
 

@@ -18,7 +18,7 @@ def edit(path, pattern, replacement):
     path.write_text(text)
 
 
-@pytest.mark.parametrize("kind", ["table with built-in masks", "network"])
+@pytest.mark.parametrize("kind", ["table with built-in masks and holds", "tiles", "network"])
 def test_any_one_changed_number_or_shift_is_found(kind):
     for name, text in c_files(ASSORTED[kind]).items():
         code = re.sub(r"(?s)/\*.*?\*/|//[^\n]*", "", text)
@@ -30,7 +30,7 @@ def test_any_one_changed_number_or_shift_is_found(kind):
 
 @needs_arm
 def test_a_changed_weight_fails_with_its_line_and_the_first_value_that_differs(maze_copy):
-    folder = maze_copy("maze_dqn")
+    folder = maze_copy("dqn")
     edit(folder / "maze_dqn_policy.c", r"(biases \*/\s*-?\d+)", r"\g<1>0")
     with pytest.raises(CheckError, match=r"(?s)maze_dqn_policy.c, line \d+: found.*at step 0, \S+ is -?\d+ in C"):
         tinyrl_gen.load(folder).verify()
@@ -66,7 +66,7 @@ def test_c_that_crashes_or_does_not_compile_fails(code, cause):
 @needs_arm
 def test_a_budget_fails_one_byte_short_and_where_it_cannot_be_checked(maze_copy):
     output = tinyrl_gen.load(maze_copy())
-    size = output.size().cores["cortex-m0plus"].learner
+    size = output.size().cores["cortex-m0plus"].linked["everything"]
     output.size(flash=size.flash, ram=size.ram)
     with pytest.raises(CheckError, match=f"takes {size.ram} B of RAM"):
         output.size(ram=size.ram - 1)
