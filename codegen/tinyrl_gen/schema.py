@@ -1,20 +1,24 @@
 """Checks what a user typed against a class, and says in one line which key is wrong and what was expected."""
 
+import re
 from collections.abc import Mapping
 from difflib import get_close_matches
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from tinyrl_gen.errors import InputError
 
 PLAINER = {
-    "Value error, ": "",
-    "Input should be a valid dictionary or instance of": "expected a table:",
-    "Input should be a valid tuple": "expected a list",
-    "Input should be": "expected",
-    "Tuple should have": "expected",
-    "Field required": "it is missing",
+    r"^Value error, ": "",
+    r"valid dictionary.*": "table",
+    r"valid tuple": "list",
+    r"valid (integer|number|string|boolean).*": r"\1",
+    r"a integer": "a whole number",
+    r"a boolean": "true or false",
+    r"^(Input should be|\w+ should have)": "expected",
+    r" after validation.*": "",
+    r"^Field required": "it is missing",
 }
 
 
@@ -29,6 +33,9 @@ class Schema(BaseModel):
                 nearest = get_close_matches(key.lower(), cls.model_fields, n=1)
                 advice = f"did you mean {nearest[0]!r}?" if nearest else f"expected {', '.join(cls.model_fields)}"
                 raise ValueError(f"unknown key {key!r}: {advice}")
+            kind = cls.model_fields[key].annotation
+            if isinstance(given[key], bool) and bool not in (kind, *get_args(kind)):  # it would count as 0 or 1
+                raise ValueError(f"{key} cannot be {str(given[key]).lower()}: it is not a switch")
         return given
 
     @classmethod
@@ -40,6 +47,6 @@ class Schema(BaseModel):
             key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"]).lstrip(".")
             reason = first["msg"]
             for stock, plain in PLAINER.items():
-                reason = reason.replace(stock, plain)
+                reason = re.sub(stock, plain, reason)
             value = "" if isinstance(first["input"], dict) else f" cannot be {first['input']!r}"
             raise InputError(f"{key}{value}: {reason}" if key else reason) from None

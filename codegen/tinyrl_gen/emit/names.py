@@ -11,7 +11,7 @@ def identifiers(texts: Sequence[str]) -> list[str]:
     """A different suffix for each text. One that has no letters, or clashes, gets its index."""
     found: dict[str, None] = {}
     for index, text in enumerate(texts):
-        plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
+        plain = unicodedata.normalize("NFKD", text.casefold()).encode("ascii", "ignore").decode().lower()
         identifier = re.sub(r"[^a-z0-9]+", "_", re.sub(r"^-(?=\d)", "minus_", plain)).strip("_")[:40] or str(index)
         while identifier in found or identifier in TAKEN:
             identifier += f"_{index}"

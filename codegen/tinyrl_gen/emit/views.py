@@ -54,7 +54,7 @@ class AxisView:
     tiled: bool
     stagger: int
     edges: tuple[int, ...]
-    real_edges: list[float]
+    real_edges: list[str]
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ def channels(model: Model) -> list[ChannelView]:
 
 def axes(model: Model, table: Table) -> Iterator[AxisView]:
     for index, (axis, view, channel) in enumerate(zip(table.axes, channels(model), _channels(model), strict=True)):
-        real_edges = [channel.offset + edge / channel.scale for edge in axis.edges]
+        real_edges = [_real(channel, edge) for edge in axis.edges]
         stagger = (2 * index + 1) % TILINGS
         yield AxisView(view.identifier, axis.bins, axis.size, axis.tiled, stagger, axis.edges, real_edges)
 
@@ -153,7 +153,15 @@ def _channels(model: Model) -> tuple[Channel, ...]:
 
 
 def _meaning(channel: Channel) -> str:
-    low, high = (f"{round(end * channel.scale) and end:.4g}" for end in channel.real_range)
-    offset = f" {'-' if channel.raw_offset < 0 else '+'} {abs(channel.raw_offset):g}" if channel.raw_offset else ""
+    low, high = _real(channel, -channel.limit), _real(channel, channel.limit)
+    scale = f" * {channel.raw_scale:.9g}" if channel.raw_scale != 1 else ""
+    offset = f" {'-' if channel.raw_offset < 0 else '+'} {abs(channel.raw_offset):.9g}" if channel.raw_offset else ""
     name, unit = (f"{channel.name} = " if channel.name else ""), (f" {channel.unit}" if channel.unit else "")
-    return f"{name}raw * {channel.raw_scale:g}{offset}, from {low} to {high}{unit}"
+    return f"{name}raw{scale}{offset}, from {low} to {high}{unit}"
+
+
+def _real(channel: Channel, code: int) -> str:
+    """The shortest number that the code stands for."""
+    exact = channel.offset + code / channel.scale
+    numbers = (0.0, *(float(f"{exact:.{digits}g}") for digits in range(1, 18)))
+    return f"{next(number for number in numbers if abs(number - exact) * channel.scale < 1.5):.12g}"

@@ -12,6 +12,8 @@ import gymnasium
 
 from tinyrl_gen.envs import sources
 from tinyrl_gen.envs.problem import Problem, identifier_from
+from tinyrl_gen.envs.returns import rule_policy
+from tinyrl_gen.envs.simulator import cause_of
 from tinyrl_gen.envs.spaces import Sensor, Sensors
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.formats.log import Columns
@@ -58,28 +60,39 @@ def _with_environment(file: ProblemFile, environment: Environment, folder: Path,
         problem = sources.from_env(code.environment(environment.python, environment.args))
     else:
         problem = sources.from_id(str(environment.gymnasium), **environment.args)
-    assert problem.simulator
+    simulator = problem.simulator
+    assert simulator
     if environment.episode_limit:
-        problem.simulator.episode_limit, problem = environment.episode_limit, replace(problem, source=None)
-    return replace(problem, rule=code.find("rule", environment.rule) if environment.rule else None)
+        simulator.episode_limit, problem = environment.episode_limit, replace(problem, source=None)
+    if environment.rule:
+        problem = replace(problem, rule=(rule := code.find("rule", environment.rule)))
+        rule_policy(simulator, rule)(*simulator.reset(0))  # so that a broken rule fails before training
+    return problem
 
 
 def _described(observation: Discrete | Sensors, entries: tuple[Observation, ...]) -> Discrete | Sensors:
     count = 1 if isinstance(observation, Discrete) else len(observation)
     if len(entries) not in (0, count):
         raise InputError(f"there are {len(entries)} [[observations]], and expected {count}: one for each element")
-    if isinstance(observation, Discrete) or not entries:
+    if not entries:
         return observation
-    # Entries may name the parts of a Dict or the columns of a log in any order.
-    by_name, own_names = {entry.name.lower(): entry for entry in entries}, [s.name.lower() for s in observation]
-    if all(own_names) and sorted(own_names) == sorted(by_name):
-        entries = tuple(by_name[name] for name in own_names)
-    return tuple(map(_sensor, observation, entries))
+    if isinstance(observation, Discrete):
+        if entries[0].states not in (None, observation.count):
+            raise InputError(f"observations[0].states cannot be {entries[0].states}: expected {observation.count}")
+        return observation
+    # An entry that names a part of a Dict or a column of a log describes it. The others go in order.
+    own_names = [sensor.name.lower() for sensor in observation]
+    named = {own_names.index(name): entry for entry in entries if (name := entry.name.lower()) and name in own_names}
+    others = (entry for entry in entries if all(entry is not taken for taken in named.values()))
+    return tuple(_sensor(sensor, named.get(index) or next(others)) for index, sensor in enumerate(observation))
 
 
 def _sensor(known: Sensor, entry: Observation) -> Sensor:
-    if stated := (0, entry.states - 1) if entry.states else entry.range:
-        known = replace(known, low=stated[0], high=stated[1], stated=True, integer=known.integer or bool(entry.states))
+    if entry.range:
+        known = replace(known, low=entry.range[0], high=entry.range[1], stated=True)
+    elif entry.states:
+        first = known.low if known.integer and known.high - known.low + 1 == entry.states else 0
+        known = replace(known, low=first, high=first + entry.states - 1, stated=True, integer=True)
     known = replace(known, unit=entry.unit, raw_scale=entry.raw.scale, raw_offset=entry.raw.offset)
     return replace(known, name=entry.name or known.name, bins=entry.bins, edges=entry.edges)
 
@@ -98,7 +111,7 @@ class _UsersCode:
         try:
             names = self._names_in(where)
         except Exception as error:
-            raise InputError(f"environment.{key}: cannot load {where}: {type(error).__name__}: {error}") from error
+            raise InputError(f"environment.{key}: cannot load {where}: {cause_of(error)}") from error
         if not callable(names.get(name)):
             raise InputError(f"environment.{key}: {where} has no class or function {name!r}")
         return names[name]
@@ -108,7 +121,7 @@ class _UsersCode:
         try:
             env = make(**arguments)
         except Exception as error:
-            raise InputError(f"environment.python: {reference} failed: {type(error).__name__}: {error}") from error
+            raise InputError(f"environment.python: {reference} failed: {cause_of(error)}") from error
         if not isinstance(env, gymnasium.Env):
             raise InputError(f"environment.python: {reference} gave a {type(env).__name__}, expected a gymnasium.Env")
         return env
@@ -116,5 +129,7 @@ class _UsersCode:
     def _load(self, where: str) -> dict[str, Any]:
         if not where.endswith(".py"):
             return vars(importlib.import_module(where))
+        if not (self._folder / where).is_file():
+            raise InputError("there is no such file beside the problem file")
         sys.path.append(str((self._folder / where).resolve().parent))
         return runpy.run_path(str(self._folder / where), run_name=Path(where).stem)

@@ -16,23 +16,21 @@ class GridMaze(gymnasium.Env[Any, Any]):
     def __init__(self, maze: Maze) -> None:
         self.observation_space, self.action_space = Discrete(len(maze.exits)), Discrete(4)
         self.maze, self._goals = maze, frozenset(maze.goals)
+        self.moves = [maze.moves(cell) for cell in range(len(maze.exits))]
         self.starts, farthest = self._cells_with_a_way_out()
         if not self.starts or not (maze.start is None or maze.start in self.starts):
             origin = "any cell" if maze.start is None else "the start at {},{}".format(*divmod(maze.start, maze.width))
             raise InputError(f"the goal is unreachable: no path leads to it from {origin}")
         self.move_limit = 2 * farthest + 8
         # A path too long for the negative half of a 16-bit value borrows the positive half.
-        self.goal_bonus = max(0, farthest + 2 - INT16_MAX)
-        if self.goal_bonus >= INT16_MAX:
-            raise InputError(f"its longest path has {farthest:,} moves, and the limit is {2 * INT16_MAX - 3:,}")
+        self.goal_bonus = min(max(0, farthest + 2 - INT16_MAX), INT16_MAX + 1)
 
     def move(self, cell: int, action: int) -> tuple[int, float, bool]:
-        to = self.maze.moves(cell).get(action, cell)
+        to = self.moves[cell].get(action, cell)
         return to, (self.goal_bonus if to in self._goals else 0) - 1.0, to in self._goals
 
     def action_masks(self) -> list[bool]:
-        moves = self.maze.moves(self._cell)
-        return [action in moves for action in range(4)]
+        return [action in self.moves[self._cell] for action in range(4)]
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[int, dict[str, Any]]:
         super().reset(seed=seed)
@@ -48,7 +46,7 @@ class GridMaze(gymnasium.Env[Any, Any]):
         """And how far the farthest of them is."""
         found, ring, farthest = set(self._goals), set(self._goals), -1
         while ring:
-            ring = {to for cell in ring for to in self.maze.moves(cell).values()} - found
+            ring = {to for cell in ring for to in self.moves[cell].values()} - found
             found |= ring
             farthest += 1
         return sorted(found - self._goals), farthest

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tinyrl_gen.envs.experience import random_policy
-from tinyrl_gen.envs.simulator import Mask, Policy, Seen, Simulator
+from tinyrl_gen.envs.simulator import Mask, Policy, Seen, Simulator, cause_of
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.model.score import Score
 
@@ -39,8 +39,11 @@ def rule_policy(simulator: Simulator, rule: Callable[[Any], int]) -> Policy:
 
     def decide(_: Seen, __: Mask) -> int:
         try:
-            return int(rule(simulator.observed))
+            action = int(rule(simulator.observed))
         except Exception as error:
-            raise InputError(f"environment.rule failed: {type(error).__name__}: {error}") from error
+            raise InputError(f"environment.rule failed: {cause_of(error)}") from error
+        if action not in (actions := simulator.actions):
+            raise InputError(f"environment.rule gave {action}, and expected {actions.first} to {actions.last}")
+        return action
 
     return decide

@@ -1,7 +1,9 @@
 """A Gymnasium environment as the rest of the tool sees it: checked, flattened, and with episodes that end."""
 
 import math
+import traceback
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -49,6 +51,8 @@ class Simulator:
             reward = float(reward)
             if not math.isfinite(reward):
                 raise InputError(f"its reward is {reward}")
+            if info and not self.masked and "action_mask" in info:
+                raise InputError("it gives an action mask in step, so it must give one in reset too")
             outcome = RUNNING
             if terminated:
                 outcome, self.terminations = TERMINATED, self.terminations + 1
@@ -82,5 +86,17 @@ class Simulator:
         return np.packbits(flags, bitorder="little").tobytes()
 
     def _failure(self, when: str, error: Exception) -> InputError:
-        cause = error if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-        return InputError(f"the environment failed at {when} {self.steps}: {cause}")
+        return InputError(f"the environment failed at {when} {self.steps}: {cause_of(error)}")
+
+
+def cause_of(error: Exception) -> str:
+    """What went wrong in a user's code, and the last line of it that ran."""
+    if isinstance(error, InputError):
+        return str(error)
+    own, frames = str(Path(__file__).parent), traceback.extract_tb(error.__traceback__)
+    places = [
+        f" ({Path(frame.filename).name}, line {frame.lineno})"
+        for frame in frames
+        if not frame.filename.startswith((own, "<")) and "site-packages" not in frame.filename
+    ]
+    return f"{type(error).__name__}: {error}{''.join(places[-1:])}"

@@ -1,10 +1,11 @@
 """The problem file: TOML, checked key by key."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from tinyrl_gen import options as option
 from tinyrl_gen.errors import InputError
@@ -15,8 +16,16 @@ from tinyrl_gen.schema import Schema
 MOST_BYTES = 2**22
 MOST_BINS = 4096
 
-Range = tuple[float, float]
+
+def _pair(given: Any) -> Any:
+    if not (isinstance(given, list) and len(given) == 2):
+        raise ValueError("expected [low, high]")
+    return given
+
+
+Range = Annotated[tuple[float, float], BeforeValidator(_pair)]
 Names = tuple[str, ...]
+Reference = Annotated[str, Field(min_length=1)]
 
 
 class LogColumns(Schema):
@@ -30,12 +39,12 @@ class LogColumns(Schema):
 
 
 class Environment(Schema):
-    python: str | None = None
-    gymnasium: str | None = None
-    log: str | None = None
-    maze: str | None = None
+    python: Reference | None = None
+    gymnasium: Reference | None = None
+    log: Reference | None = None
+    maze: Reference | None = None
     args: dict[str, Any] = Field(default_factory=dict)
-    rule: str | None = None
+    rule: Reference | None = None
     episode_limit: option.Count | None = None
     columns: LogColumns = LogColumns()
     goal: option.Goals | None = None
@@ -91,8 +100,9 @@ class Observation(Ranged):
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        if (self.edges and self.bins) or (self.states and (self.range or self.edges)):
-            raise ValueError("give bins or edges, not both; and states alone")
+        for one, other in (("bins", "edges"), ("states", "range"), ("states", "edges")):
+            if getattr(self, one) and getattr(self, other):
+                raise ValueError(f"give {one} or {other}, not both")
         low, high = self.range or (-1e30, 1e30)
         if list(self.edges) != sorted(set(self.edges)) or not all(low <= edge <= high for edge in self.edges):
             raise ValueError("its edges must rise, and lie within its range")
@@ -127,6 +137,15 @@ class Device(Schema):
     ram: option.Bytes | None = None
 
 
+SECTIONS: dict[str, type[Schema]] = {
+    "environment": Environment,
+    "actions": Actions,
+    "agent": Agent,
+    "training": Training,
+    "device": Device,
+}
+
+
 class ProblemFile(Schema):
     name: option.Name | None = None
     environment: Environment | None = None
@@ -136,6 +155,19 @@ class ProblemFile(Schema):
     agent: Agent = Agent()
     training: Training = Training()
     device: Device = Device()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_keys_in_place(cls, given: Any) -> Any:
+        if isinstance(given.get("observations"), dict):
+            raise ValueError("observations is a list: write [[observations]] above each")
+        tables = {"": (cls, given)} | {f"{name}.": (schema, given.get(name)) for name, schema in SECTIONS.items()}
+        for prefix, (schema, table) in tables.items():
+            for key in table if isinstance(table, dict) else ():
+                home = next((name for name, other in SECTIONS.items() if key in other.model_fields), None)
+                if home and key not in schema.model_fields:
+                    raise ValueError(f"unknown key '{prefix}{key}': it belongs in [{home}]")
+        return given
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
@@ -154,6 +186,8 @@ class ProblemFile(Schema):
     @property
     def options(self) -> Options:
         given = {**dict(self.agent), **dict(self.training), **dict(self.device), "name": self.name}
+        if self.agent.kind not in (None, "dqn"):  # as a network ignores bins, so that `kind` alone switches agents
+            del given["hidden"]
         return Options.parse({"agent" if key == "kind" else key: value for key, value in given.items()})
 
 
@@ -161,5 +195,9 @@ def read_problem_file(path: Path) -> ProblemFile:
     text = read_text(path, MOST_BYTES)
     try:
         return ProblemFile.parse(tomllib.loads(text))
-    except (tomllib.TOMLDecodeError, InputError, RecursionError) as error:
+    except tomllib.TOMLDecodeError as error:
+        place = re.search(r"at line (\d+)", str(error))
+        line = ": " + text.split("\n")[int(place[1]) - 1].strip()[:80] if place else ""
+        raise InputError(f"{path} is not TOML: {error}{line}") from error
+    except (InputError, RecursionError) as error:
         raise InputError(f"{path}: {error}") from error

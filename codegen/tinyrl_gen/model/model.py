@@ -81,6 +81,11 @@ class Model:
         """One row of its weights is the values."""
         return self.function.kind == "table"
 
+    @property
+    def is_bandit(self) -> bool:
+        """It has nothing to observe, so a frozen policy is a single action."""
+        return isinstance(self.observation, Discrete) and self.observation.count == 1
+
     def with_masks_marked(self, weights: tuple[int, ...]) -> tuple[int, ...]:
         """A plain table holds its built-in masks in its own cells, so that choosing an action need not look them up."""
         if not (self.state_masks and self.is_plain_table):
@@ -96,4 +101,6 @@ class Model:
         bins = " by ".join(str(axis.bins) for axis in function.axes)
         if function.kind == "tiles":
             return f"{function.tilings} tilings of {bins} tiles, with {function.actions} actions"
+        if self.is_bandit:
+            return f"a bandit, with {function.actions} actions"
         return f"a table of {f'{bins} bins' if bins else f'{function.rows} states'}, with {function.actions} actions"

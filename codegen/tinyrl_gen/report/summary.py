@@ -29,8 +29,9 @@ def _facts(report: Report) -> Iterator[tuple[str, str] | tuple[str, str, str]]:
         if log := training.log_coverage:
             states, actions = ", ".join(report.observations), ", ".join(report.actions)
             yield "Columns", f"{states or 'numbered states'}; {actions or 'numbered actions'}"
-            visited = f"{log['states_visited']:.1%} of states and {log['actions_shown_there']:.1%} of actions there"
-            yield "Log", f"shows {visited}, with {log['choices_shown']:.1%} of the policy's"
+            where = f"in {log['states_visited']:.1%} of states" if "states_visited" in log else "near its rows"
+            yield "Coverage", f"the log shows {log['actions_shown_there']:.1%} of the actions {where}"
+            yield "Policy", f"takes one of those in {log['choices_shown']:.2%} of the log's steps"
         if training.saturated:
             shares = (f"{100 * share:.2g}% of {name}" for name, share in training.saturated.items())
             yield "Saturated", ", ".join(shares), "yellow"

@@ -57,7 +57,8 @@ def _scaled(sensor: Sensor, low: float, high: float) -> Channel:
 
 def _binned(sensor: Sensor, low: float, high: float) -> Channel:
     if sensor.stated or values_of(sensor) or sensor.high - sensor.low < (WORTH_BINNING * (high - low) or 1e9):
-        margin = 0.5 * sensor.integer  # which centres each value in its bin
+        # With a bin for each of many values, those at the ends would lie within a code of an edge.
+        margin = 0.5 if values_of(sensor) > MOST_COUNTED // 2 and not sensor.bins else 0.0
         low, high = sensor.low - margin, sensor.high + margin
     if sensor.edges and not sensor.stated:
         margin = (sensor.edges[-1] - sensor.edges[0]) / 8 or 1.0

@@ -15,16 +15,17 @@ from tinyrl_gen.fixed import DISCOUNT_BITS, INT16_MAX, MASTER_BITS
 from tinyrl_gen.model import Model
 from tinyrl_gen.reference.conversions import Ints
 from tinyrl_gen.train.design import MARGIN
+from tinyrl_gen.train.support import Support
 
 MOST_SWEEPS = 100_000
 
 
-def settled(model: Model, log: Experience, rows: Ints, following_rows: Ints) -> tuple[Model, int]:
+def settled(model: Model, log: Experience, support: Support) -> tuple[Model, int]:
     """And the sweeps that it took. A row in which the log never acts is worth 0."""
     width = model.actions.count
     height = model.function.size // width
-    cells = rows * width + log.actions - model.actions.first
-    ends = np.where(log.outcomes == TERMINATED, height, following_rows)
+    cells = support.starts * width + log.actions - model.actions.first
+    ends = np.where(log.outcomes == TERMINATED, height, support.ends)
     pairs, counts = np.unique(cells * (height + 1) + ends, return_counts=True)
     (known, starts), ends = np.unique(pairs // (height + 1), return_index=True), pairs % (height + 1)
     acting_rows, row_starts = np.unique(known // width, return_index=True)

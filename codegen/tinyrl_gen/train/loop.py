@@ -64,7 +64,7 @@ class Learning:
     def checkpoint(self) -> Model:
         """Shared weights jitter about a better policy than any one moment's, so it takes their recent mean."""
         samples = self._samples or [self.agent.state["weights"]]
-        weights: Weights = (np.sum(samples, axis=0, dtype=np.int64) + len(samples) // 2) // len(samples)
+        weights = (np.array(samples, np.int64).sum(axis=0) + len(samples) // 2) // len(samples)
         return replace(self.model, weights=tuple(weights.tolist()))
 
     def greedy(self, checkpoint: Model) -> Policy:

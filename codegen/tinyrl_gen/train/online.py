@@ -135,6 +135,8 @@ class OnlineTrainer:
         chosen, random = self._selection.chosen, self._selection.random
         if not chosen or chosen.score.beats(random, errors=8):
             return []
+        if chosen.model.is_bandit and chosen.model.deployment.learner and self._survey.largest_reward:
+            return []  # under drift no action need be best on average, and it is the learner that gains
         # The best of many checkpoints may only have been lucky, so it plays fresh episodes.
         score = measure(self._simulator, chosen.policy, self._seed("fresh"), episodes=100, steps=10_000)
         if score.beats(random):

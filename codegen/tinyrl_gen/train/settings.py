@@ -31,19 +31,6 @@ def host_settings(model: Model, survey: Survey, options: Options) -> Settings:
     return replace(own, replays=options.batch or own.replays, update_every=options.update_every or own.update_every)
 
 
-def log_settings(model: Model, survey: Survey, options: Options, transitions: int) -> Settings:
-    """The whole log is loaded before the first update."""
-    settings = host_settings(model, survey, options)
-    return replace(
-        settings,
-        rate_shift=10 if isinstance(model.function, Network) else 7,
-        lookahead=1,
-        capacity=transitions,
-        replays=options.batch or 64,
-        update_every=transitions + 1,
-    )
-
-
 def device_settings(function: Table | Network, survey: Survey, discount: float) -> Settings:
     """The smallest learner that works: no replay, no target network, and updates in place."""
     if function.kind == "table":

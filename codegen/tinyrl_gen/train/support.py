@@ -1,51 +1,77 @@
 """Which actions a log shows at or near each of its observations."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tinyrl_gen.reference.conversions import Ints
+from tinyrl_gen.envs.experience import Experience
+from tinyrl_gen.model import Discrete, Model, Table
+from tinyrl_gen.reference import policy
+from tinyrl_gen.reference.conversions import Ints, encode_observation
 
-ROWS_PER_ACTION = 48  # in a region: an action taken a tenth of the time is then hardly ever missed
-MOST_REGIONS = 1024
+ROWS_PER_ACTION = 128  # a region is split until it has at most this many
+LARGEST_SHARE = 1 / 32  # and at most this much of a short log
+SAMPLED_ROWS = 2**16
+OVERLAP = 1 / 8  # of the distance between the means of a region's halves: each reaches this far past the cut
+
+Flags = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
-class Regions:
-    """A k-d tree over coded observations, whose leaves hold about equally many of them."""
+class Support:
+    """A place is a state, a cell of a table's bins, or else a region of similar observations."""
 
-    axes: Ints  # of each inner node; node n has the children 2n and 2n + 1
-    cuts: Ints
+    starts: Ints  # the place of each step's observation
+    ends: Ints  # and of its next one
+    shown: Flags  # for each place and action
+    exact: bool  # the places are not regions
 
     @classmethod
-    def over(cls, codes: Ints, actions: int) -> "Regions":
-        count = 1 << int(math.log2(max(1, min(len(codes) // (ROWS_PER_ACTION * actions), MOST_REGIONS))))
-        axes, cuts = np.zeros((2, count), np.int64)
-        members = {1: codes[:: 1 + len(codes) // 2**18]}
-        for node in range(1, count):
-            own = members.pop(node)
-            if len(own):
-                axes[node] = (len(own) * (own**2).sum(axis=0) - own.sum(axis=0) ** 2).argmax()
-                column = np.sort(own[:, axes[node]])
-                cuts[node] = min(column[len(column) // 2], column[-1] - 1)
-            above = own[:, axes[node]] > cuts[node]
-            members[2 * node], members[2 * node + 1] = own[~above], own[above]
-        return cls(axes, cuts)
-
-    def __len__(self) -> int:
-        return len(self.axes)
-
-    def of(self, codes: Ints) -> Ints:
-        nodes = np.ones(len(codes), np.int64)
-        for _ in range(len(self).bit_length() - 1):
-            nodes = 2 * nodes + (codes[np.arange(len(codes)), self.axes[nodes]] > self.cuts[nodes])
-        return nodes - len(self)
+    def of(cls, model: Model, log: Experience) -> "Support":
+        codes = encode_observation(model, np.concatenate([log.seen, log.following]))
+        states, table, actions = model.observation, model.function, log.actions - model.actions.first
+        if isinstance(states, Discrete):
+            places, shown = codes - states.first, np.zeros((states.count, model.actions.count), bool)
+        elif isinstance(table, Table) and model.is_plain_table:
+            places, shown = policy.rows(model, table, codes)[:, 0], np.zeros((table.rows, table.actions), bool)
+        else:
+            places, shown = _regions(codes, actions, model.actions.count)
+        starts, ends = np.split(places, 2)
+        shown[starts, actions] = True
+        return cls(starts, ends, shown, isinstance(states, Discrete) or model.is_plain_table)
 
 
-def shown(places: Ints, actions: Ints, shape: tuple[int, int]) -> NDArray[np.bool_]:
-    """For each place, which actions were taken there."""
-    found = np.zeros(shape, bool)
-    found[places, actions] = True
-    return found
+def packed(allowed: Flags) -> NDArray[np.uint8]:
+    """Each row as a mask."""
+    return np.packbits(allowed, axis=1, bitorder="little")
+
+
+def _regions(codes: Ints, actions: Ints, action_count: int) -> tuple[Ints, Flags]:
+    """The leaves of a k-d tree over the first codes, in which the actions were taken.
+
+    They overlap, so that no cut hides a close neighbour.
+    """
+    places, shown = np.zeros(len(codes), np.int64), list[Flags]()
+    most_rows = min(ROWS_PER_ACTION * action_count, max(4 * action_count, LARGEST_SHARE * len(actions)))
+    regions = [(np.random.default_rng(0).permutation(len(actions))[:SAMPLED_ROWS], np.arange(len(codes)))]
+    while regions:
+        rows, inside = regions.pop()
+        own = codes[rows]
+        spread = len(own) * (own**2).sum(axis=0) - own.sum(axis=0) ** 2
+        if len(rows) <= most_rows or not spread.any() or not len(inside):
+            places[inside] = len(shown)
+            shown.append(np.bincount(actions[rows], minlength=action_count) > 0)
+            continue
+        axis = spread.argmax()
+        cut, margin = _cut(column := own[:, axis])
+        above = codes[inside, axis] > cut
+        regions += [(rows[column <= cut + margin], inside[~above]), (rows[column > cut - margin], inside[above])]
+    return places, np.array(shown)
+
+
+def _cut(column: Ints) -> tuple[float, float]:
+    """Halfway between the means of the two halves, which keeps the values of a switch apart. And the overlap."""
+    above = column > column.mean()
+    low, high = column[~above].mean(), column[above].mean()
+    return (low + high) / 2, (high - low) * OVERLAP

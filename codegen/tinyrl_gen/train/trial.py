@@ -25,6 +25,8 @@ def try_learner(
 ) -> tuple[Model, dict[str, Trial]]:
     """If going on from trained values spoils them, the model is given smaller steps until it does not."""
     steps = min(STEPS_UNDER_A_BUDGET if options.ram else STEPS, 200 * model.function.size + 2000)
+    if model.is_bandit:  # its return while learning is the one that counts, and drift makes that vary
+        steps = STEPS_UNDER_A_BUDGET
     if model.function.kind == "dqn":
         steps = min(steps, max(1000, WORK * (10 if options.ram else 1) // model.function.size))
     make, seed = agent_factory(model), derive_seed(options.seed, "device")
@@ -37,7 +39,9 @@ def try_learner(
         agent = make(seed, trained=True)
         agent.state["rate_shift"] = rate_shift = settings.rate_shift + settings.trained_slowdown
         trained = _trial(agent, simulator, steps, seed)
-        if not bearable.beats(trained.final, errors=2) or rate_shift + 2 > SLOWEST_RATE_SHIFT:
+        # Where the world drifts, the final weights suit only its last state, so the return while learning counts.
+        spoiled = bearable.beats(trained.final, errors=2) and bearable.beats(trained.online, errors=0)
+        if not spoiled or rate_shift + 2 > SLOWEST_RATE_SHIFT:
             return replace(model, settings=settings), {"trained": trained, "blank": blank}
         settings = replace(settings, trained_slowdown=settings.trained_slowdown + 2)
 

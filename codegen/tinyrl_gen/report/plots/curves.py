@@ -4,16 +4,18 @@ from collections.abc import Sequence
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter
+from matplotlib.ticker import EngFormatter, SymmetricalLogLocator
 
 from tinyrl_gen.model import Model
 from tinyrl_gen.model.history import History, Point
 from tinyrl_gen.report.plots.style import BLUE, GREEN, GREY, INK, ORANGE, RED
 
+WIDE = 10  # times the agent's cost
+
 
 def learning_curves(model: Model, history: History) -> Figure:
-    figure = Figure(figsize=(10 if history.trials else 6.5, 4))
-    figure.subplots_adjust(left=0.1, right=0.98, bottom=0.13, top=0.84, wspace=0.08)
+    figure = Figure(figsize=(10 if history.trials else 6.5, 4.4))
+    figure.subplots_adjust(left=0.1, right=0.98, bottom=0.21, top=0.84, wspace=0.08)
     figure.suptitle(f"{model.name}: {model.description}")
     host, *device = figure.subplots(1, 1 + bool(history.trials), sharey=True, squeeze=False)[0]
     host.set(title="Training on the host", ylabel="Return")
@@ -33,9 +35,20 @@ def learning_curves(model: Model, history: History) -> Figure:
         axes.set(xlabel="Steps", xlim=(0, None))
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.spines[["top", "right"]].set_visible(False)
-        if axes.lines:
-            axes.legend(fontsize="small", edgecolor="none")
+    lines = [line for axes in figure.axes for line in axes.lines]
+    named = {str(line.get_label()): line for line in lines}
+    figure.legend(named.values(), named, loc="lower center", ncols=7 if device else 5, fontsize="small", frameon=False)
+    if returns and returns.random.mean < WIDE * returns.agent.mean < 0:
+        _spread_small_costs(host, -returns.agent.mean / 4)
     return figure
+
+
+def _spread_small_costs(axes: Axes, linear_within: float) -> None:
+    """On a linear scale, the first large costs would hide how the agent and the rule compare."""
+    axes.set_yscale("symlog", linthresh=linear_within)
+    axes.autoscale(axis="y")
+    axes.yaxis.set_major_locator(SymmetricalLogLocator(linthresh=linear_within / 10, base=10, subs=(1, 2, 5)))
+    axes.yaxis.set_major_formatter("{x:g}")
 
 
 def _line(axes: Axes, curve: Sequence[Point], measure: str, colour: str, label: str) -> None:
