@@ -77,14 +77,21 @@ def _described(observation: Discrete | Sensors, entries: tuple[Observation, ...]
     if not entries:
         return observation
     if isinstance(observation, Discrete):
-        if entries[0].states not in (None, observation.count):
-            raise InputError(f"observations[0].states cannot be {entries[0].states}: expected {observation.count}")
+        _check_state(observation, entries[0])
         return observation
     # An entry that names a part of a Dict or a column of a log describes it. The others go in order.
     own_names = [sensor.name.lower() for sensor in observation]
     named = {own_names.index(name): entry for entry in entries if (name := entry.name.lower()) and name in own_names}
     others = (entry for entry in entries if all(entry is not taken for taken in named.values()))
     return tuple(_sensor(sensor, named.get(index) or next(others)) for index, sensor in enumerate(observation))
+
+
+def _check_state(states: Discrete, entry: Observation) -> None:
+    for key, count in (("states", entry.states), ("bins", entry.bins)):
+        if count not in (None, states.count):
+            raise InputError(f"observations[0].{key} cannot be {count}: expected {states.count}, one for each state")
+    if stray := entry.model_fields_set & {"raw", "edges"}:
+        raise InputError(f"observations[0].{min(stray)} is for a reading, and this is a numbered state: leave it out")
 
 
 def _sensor(known: Sensor, entry: Observation) -> Sensor:
@@ -110,7 +117,7 @@ class _UsersCode:
             raise InputError(f"environment.{key} cannot be {reference!r}: expected 'file.py:Name'")
         try:
             names = self._names_in(where)
-        except Exception as error:
+        except (Exception, SystemExit) as error:  # a script may parse its arguments as it loads
             raise InputError(f"environment.{key}: cannot load {where}: {cause_of(error)}") from error
         if not callable(names.get(name)):
             raise InputError(f"environment.{key}: {where} has no class or function {name!r}")
@@ -123,7 +130,7 @@ class _UsersCode:
         except Exception as error:
             raise InputError(f"environment.python: {reference} failed: {cause_of(error)}") from error
         if not isinstance(env, gymnasium.Env):
-            raise InputError(f"environment.python: {reference} gave a {type(env).__name__}, expected a gymnasium.Env")
+            raise InputError(f"environment.python: {reference} gave {type(env).__name__}, not a gymnasium.Env")
         return env
 
     def _load(self, where: str) -> dict[str, Any]:

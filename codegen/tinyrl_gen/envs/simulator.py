@@ -89,7 +89,7 @@ class Simulator:
         return InputError(f"the environment failed at {when} {self.steps}: {cause_of(error)}")
 
 
-def cause_of(error: Exception) -> str:
+def cause_of(error: BaseException) -> str:
     """What went wrong in a user's code, and the last line of it that ran."""
     if isinstance(error, InputError):
         return str(error)

@@ -15,6 +15,7 @@ from tinyrl_gen.schema import Schema
 
 MOST_BYTES = 2**22
 MOST_BINS = 4096
+HUGE = 1e30  # leaves room to calculate in single precision
 
 
 def _pair(given: Any) -> Any:
@@ -70,6 +71,8 @@ class Raw(Schema):
     def _counts(self) -> Self:
         if self.scale == 0:
             raise ValueError("its scale cannot be 0")
+        if max(abs(self.scale or 0), abs(self.offset)) >= HUGE:
+            raise ValueError(f"its scale and offset must be smaller than {HUGE:g}")
         return self
 
 
@@ -78,8 +81,10 @@ class Ranged(Schema):
 
     @model_validator(mode="after")
     def _rises(self) -> Self:
-        if self.range and not -1e30 < self.range[0] < self.range[1] < 1e30:
+        if self.range and not self.range[0] < self.range[1]:
             raise ValueError(f"its range must be [low, high] with low below high, not {list(self.range)}")
+        if self.range and max(map(abs, self.range)) >= HUGE:
+            raise ValueError(f"the ends of its range must be smaller than {HUGE:g}")
         return self
 
 
@@ -94,7 +99,7 @@ class Observation(Ranged):
     @model_validator(mode="before")
     @classmethod
     def _bins_may_be_edges(cls, given: Any) -> Any:
-        if isinstance(given, dict) and isinstance(given.get("bins"), list):
+        if isinstance(given, dict) and isinstance(given.get("bins"), list) and "edges" not in given:
             return {"edges" if key == "bins" else key: value for key, value in given.items()}
         return given
 
@@ -103,7 +108,7 @@ class Observation(Ranged):
         for one, other in (("bins", "edges"), ("states", "range"), ("states", "edges")):
             if getattr(self, one) and getattr(self, other):
                 raise ValueError(f"give {one} or {other}, not both")
-        low, high = self.range or (-1e30, 1e30)
+        low, high = self.range or (-HUGE, HUGE)
         if list(self.edges) != sorted(set(self.edges)) or not all(low <= edge <= high for edge in self.edges):
             raise ValueError("its edges must rise, and lie within its range")
         return self

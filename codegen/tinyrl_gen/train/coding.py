@@ -68,8 +68,11 @@ def _binned(sensor: Sensor, low: float, high: float) -> Channel:
 
 def _channel(sensor: Sensor, low: float, high: float, top_code: int, limit: int) -> Channel:
     """Its numbers are those that single precision holds, since the C has them as floats."""
-    offset, scale = float(np.float32((low + high) / 2)), float(np.float32(2 * top_code / (high - low or 2.0)))
+    middle = (low + high) / 2
+    with np.errstate(over="ignore"):
+        offset, scale = float(np.float32(middle)), float(np.float32(2 * top_code / (high - low or 2.0)))
+    if not math.isfinite(offset * scale) or (sensor.stated and abs(offset - middle) * scale > top_code / 64):
+        what = f"the observation {sensor.name!r}" if sensor.name else "an observation"
+        raise InputError(f"{what} spans {low} to {high}, which single precision cannot resolve: shift or rescale it")
     raw_scale = sensor.raw_scale or (1.0 if sensor.integer else 0.001)
-    if not math.isfinite(offset * scale):
-        raise InputError(f"the observation {sensor.name or 'element'} spans {low:g} to {high:g}: rescale it")
     return Channel(offset, scale, limit, sensor.name, sensor.unit, raw_scale, sensor.raw_offset)
