@@ -143,6 +143,12 @@ def test_a_file_saved_on_windows_means_the_same(encoding, tmp_path):
     assert open_problem(path).observation[0].unit == "°C"
 
 
+def test_capitals_in_a_choice_and_no_break_spaces_do_not_matter(problem_file):
+    text = LEVEL + '[agent]\nkind =\xa0"DQN"\n[device]\n\xa0target = "Cortex-M4"\noptimize = "Speed"'
+    options = open_problem(problem_file(text)).options
+    assert (options.agent, options.target, options.optimize) == ("dqn", "cortex-m4", "speed")
+
+
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_init_writes_a_problem_that_opens_where_it_lands(name, tmp_path):
     result = CliRunner().invoke(main, ["init", name, "--out", str(tmp_path / "new")])

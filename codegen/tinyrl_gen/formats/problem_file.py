@@ -24,6 +24,7 @@ def _pair(given: Any) -> Any:
     return given
 
 
+ANY_CASE = BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)
 Range = Annotated[tuple[float, float], BeforeValidator(_pair)]
 Names = tuple[str, ...]
 Reference = Annotated[str, Field(min_length=1)]
@@ -120,7 +121,7 @@ class Actions(Schema):
 
 
 class Agent(Schema):
-    kind: option.Kind | None = None
+    kind: Annotated[option.Kind, ANY_CASE] | None = None
     hidden: option.Widths | None = None
     discount: option.Discount | None = None
 
@@ -135,8 +136,8 @@ class Training(Schema):
 
 
 class Device(Schema):
-    target: option.TargetName | None = None
-    optimize: option.Goal | None = None
+    target: Annotated[option.TargetName, ANY_CASE] | None = None
+    optimize: Annotated[option.Goal, ANY_CASE] | None = None
     learner: bool | None = None
     flash: option.Bytes | None = None
     ram: option.Bytes | None = None
@@ -197,7 +198,7 @@ class ProblemFile(Schema):
 
 
 def read_problem_file(path: Path) -> ProblemFile:
-    text = read_text(path, MOST_BYTES)
+    text = read_text(path, MOST_BYTES).replace("\N{NO-BREAK SPACE}", " ")  # as pasted from a web page
     try:
         return ProblemFile.parse(tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
