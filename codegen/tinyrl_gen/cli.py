@@ -62,6 +62,7 @@ def main() -> None:
     Exit status: 0 done; 1 a check failed; 2 bad usage or input.
     """
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the products are too small to share out
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]  # a terminal may lack ± or a user's letters
 
 
 @main.command()

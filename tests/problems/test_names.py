@@ -4,7 +4,9 @@ import json
 
 import pytest
 import tinyrl_gen
+from click.testing import CliRunner
 from support.c import STRICT, compiler, run_main
+from tinyrl_gen.cli import main
 from tinyrl_gen.emit.names import identifiers
 
 BREAKOUT = "*/ #error escaped /*"
@@ -50,3 +52,8 @@ def test_names_that_would_clash_get_their_index():
 def test_any_file_name_gives_a_prefix(stem, name, problem_file, trained):
     path = problem_file(described([], ["a", "b"], "table"))
     assert trained(path.rename(path.with_stem(stem)), name=None).name == name
+
+
+def test_a_terminal_that_lacks_a_character_still_gets_the_report(six_rooms):
+    result = CliRunner(charset="ascii").invoke(main, ["eval", str(six_rooms("table").folder)], catch_exceptions=False)
+    assert " ? " in result.stdout  # in place of ±
