@@ -3,6 +3,7 @@
 import inspect
 import sys
 import tempfile
+import time
 from functools import partial
 from itertools import combinations_with_replacement, product
 from pathlib import Path
@@ -71,11 +72,14 @@ def learner_score(simulator, model):
 
 
 def compare(name):
+    began = time.perf_counter()
     with tempfile.TemporaryDirectory() as folder:
         output = tinyrl_gen.build(name, out=Path(folder, name))
     model, problem = output.saved.model, open_problem(name)
-    simulator, size = problem.simulator, output.report.cores[model.deployment.target].linked["everything"]
-    print(f"{name}: {model.description}; {size.flash:,} B of flash and {size.ram:,} B of RAM with its learner")
+    simulator = problem.simulator
+    print(f"{name}: {model.description}, built in {time.perf_counter() - began:.0f} s")
+    for program, size in output.report.cores[model.deployment.target].linked.items():
+        print(f"  linked, {program}: {size.flash:,} B of flash, {size.ram:,} B of RAM")
     print(f"  {'policy':18} {measure(simulator, frozen_policy(model, c_files(model))[0], TEST_SEED, EPISODES)}")
     print(f"  {'learner':18} {learner_score(simulator, model)}")
     for title, grid in GRIDS[name].items():

@@ -137,6 +137,20 @@ def test_the_simulator_is_found_beside_the_file_and_given_its_arguments_and_limi
     assert simulator.play(lambda *_: 1, seed=0) == 21
 
 
+def test_a_log_is_read_by_the_columns_and_action_names_given(problem_file, tmp_path):
+    (tmp_path / "run.csv").write_text("volts,relay,score\n1.5,on,1\n2.5,off,0\n3.5,on,1\n")
+    text = '[environment]\nlog = "run.csv"\ncolumns = { action = "relay", reward = "score" }\n'
+    problem = open_problem(problem_file(text + '[actions]\nnames = ["on", "off"]\n[[observations]]\nunit = "V"'))
+    assert (problem.log.actions.tolist(), problem.log.rewards.tolist()) == ([0, 1], [1, 0])
+    assert [(sensor.name, sensor.unit) for sensor in problem.observation] == [("volts", "V")]
+
+
+def test_a_maze_has_the_file_s_goal_unless_the_command_line_gives_one(problem_file, tmp_path):
+    (tmp_path / "floor.txt").write_text("S..\n.#.\n...\n")
+    path = problem_file('[environment]\nmaze = "floor.txt"\ngoal = [2, 1]')
+    assert (open_problem(path).maze.goals, open_problem(path, ((0, 2),)).maze.goals) == ((7,), (2,))
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_a_file_saved_on_windows_means_the_same(encoding, tmp_path):
     (path := tmp_path / "task.toml").write_text(LEVEL + 'unit = "°C"\n', encoding=encoding, newline="\r\n")
