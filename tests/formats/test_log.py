@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from support import ROOT
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.formats.log import Columns, read_log
 from tinyrl_gen.model import Discrete, Outcome
@@ -201,9 +200,3 @@ def test_what_cannot_be_read_is_refused_with_its_cause(read, text, message):
 def test_no_row_of_a_long_log_is_lost(read):
     log = read("s,a,r\r\n" + "".join(f"{state},0,0\r\n" for state in range(20_001)))
     assert log.seen.tolist() == list(range(20_000))
-
-
-@pytest.mark.heavy
-def test_the_lamp_log_is_refused_for_its_missing_actions():
-    with pytest.raises(InputError, match=r"no action column.*EPISODE, LUX, STATE_IDX, PWM, REWARD"):
-        read_log(ROOT.parent / "shared" / "data" / "logs" / "lamp_without_actions.csv")

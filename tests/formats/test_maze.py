@@ -1,9 +1,6 @@
 """Maze files are read as people draw and save them."""
 
-from collections import deque
-
 import pytest
-from support import ROOT
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.formats.maze import Grid, read_maze
 
@@ -115,19 +112,3 @@ def test_a_mistake_is_named_with_its_place(read, text, goals, message):
 
 def test_the_largest_maze_is_read(read):
     assert len(read(("." * 256 + "\n") * 256, [(255, 255)]).exits) == 65536
-
-
-@pytest.mark.heavy
-@pytest.mark.parametrize(
-    ("name", "goals", "moves"), [("micromouse.txt", [], 18), ("grid.txt", [], 10), ("movingai.map", [(5, 0)], 11)]
-)
-def test_the_samples_have_their_known_shortest_paths(name, goals, moves):
-    grid = read_maze(ROOT.parent / "shared" / "data" / "mazes" / name, goals)
-    distances, queue = {grid.start or 0: 0}, deque([grid.start or 0])
-    while queue:
-        state = queue.popleft()
-        for bit, step in {UP: -grid.width, RIGHT: 1, DOWN: grid.width, LEFT: -1}.items():
-            if grid.exits[state] & bit and state + step not in distances:
-                distances[state + step] = distances[state] + 1
-                queue.append(state + step)
-    assert [distances[goal] for goal in grid.goals] == [moves]

@@ -73,7 +73,7 @@ def distances(maze, goals):
     found, queue = dict.fromkeys(goals, 0), deque(goals)
     while queue:
         cell = queue.popleft()
-        for near in maze[cell] - found.keys():
+        for near in maze[cell].difference(found):
             found[near] = found[cell] + 1
             queue.append(near)
     return found
@@ -125,25 +125,27 @@ def value_iteration(rows, discount):
     return values
 
 
-# Weights on the cart's position and speed and the pole's angle and spin, and the share of random actions.
+# Weights on the cart's position and speed and the pole's angle and spin, then the actions that replace the rule's
+# at random, and how often they do.
 CONTROLLERS = {
-    "angle": ((0, 0, 1, 0), 0.0),
-    "angle, 20% random": ((0, 0, 1, 0), 0.2),
-    "spin": ((0, 0, 0, 1), 0.0),
-    "spin, 30% random": ((0, 0, 0, 1), 0.3),
-    "underdamped": ((0, 0, 1, 0.015), 0.0),
-    "drifting": ((-0.05, -0.05, 1, 0.3), 0.0),
-    "good, 60% random": ((0, 0, 1, 0.5), 0.6),
-    "random": ((0, 0, 0, 0), 1.0),
+    "angle": ((0, 0, 1, 0), (), 0.0),
+    "angle, 20% random": ((0, 0, 1, 0), (0, 1), 0.2),
+    "spin": ((0, 0, 0, 1), (), 0.0),
+    "spin, 30% random": ((0, 0, 0, 1), (0, 1), 0.3),
+    "underdamped": ((0, 0, 1, 0.015), (), 0.0),
+    "drifting": ((-0.05, -0.05, 1, 0.3), (), 0.0),
+    "good, 25% right": ((0, 0, 1, 0.5), (1,), 0.25),
+    "good, 60% random": ((0, 0, 1, 0.5), (0, 1), 0.6),
+    "random": ((0, 0, 0, 0), (0, 1), 1.0),
 }
 
 
 def cartpole_log(controller, count, seed, next_columns=True):
     """The text of the log, and the controller's mean return in it."""
-    (weights, noise), env, draws = CONTROLLERS[controller], gymnasium.make("CartPole-v1"), random.Random(seed)
+    (weights, slips, noise), env, draws = CONTROLLERS[controller], gymnasium.make("CartPole-v1"), random.Random(seed)
     seen, episode, ended_at, rows = env.reset(seed=seed)[0], 0, 0, []
     while len(rows) < count:
-        action = draws.randrange(2) if draws.random() < noise else int(seen @ weights > 0)
+        action = draws.choice(slips) if draws.random() < noise else int(seen @ weights > 0)
         following, reward, terminated, truncated, _ = env.step(action)
         logged = following if next_columns else ()
         rows.append((episode, *seen, action, reward, *logged, int(terminated), int(truncated)))

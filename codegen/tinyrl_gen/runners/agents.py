@@ -7,6 +7,7 @@ import os
 import platform
 import tempfile
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
@@ -54,6 +55,7 @@ class AgentFactory(Protocol):
 
 def agent_factory(model: Model) -> AgentFactory:
     """Makes agents from seeds: compiled ones, unless there is no compiler."""
+    model = replace(model, deployment=replace(model.deployment, learner=True))  # even if none is shipped
     if missing_compiler(HOST):
         return partial(ReferenceAgent, model)
     return partial(

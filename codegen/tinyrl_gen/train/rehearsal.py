@@ -10,13 +10,14 @@ from tinyrl_gen.envs.experience import Experience
 from tinyrl_gen.envs.returns import derive_seed
 from tinyrl_gen.envs.simulator import RUNNING, TRUNCATED
 from tinyrl_gen.fixed import INT16_MAX
-from tinyrl_gen.model import Model, Network, Settings, Vector
+from tinyrl_gen.model import Model, Network, Settings, Table, Vector
 from tinyrl_gen.model.settings import WARMUP
 from tinyrl_gen.options import Options
+from tinyrl_gen.reference import policy
 from tinyrl_gen.reference.network import Weights
 from tinyrl_gen.runners.agents import Transitions, agent_factory, transitions
 from tinyrl_gen.train.settings import host_settings
-from tinyrl_gen.train.support import Support, packed
+from tinyrl_gen.train.support import Flags, Support, packed
 from tinyrl_gen.train.survey import Survey
 
 UPDATES, ROUNDS, AVERAGED_ROUNDS = 30_000, 100, 20
@@ -29,6 +30,7 @@ def rehearsed(
     """After each round: the updates so far, and the model with the mean of its recent weights."""
     host = replace(model, state_masks=(), runtime_masks=True)  # so a target takes only the actions shown
     steps = transitions(host, replace(log, following_masks=packed(support.shown)[support.ends]))
+    shown = _shown_in_tiles(model, model.function, steps) if isinstance(model.function, Table) else None
     if isinstance(model.observation, Vector):
         steps = np.concatenate([steps, _discouragements(model, steps, support)], dtype=steps.dtype)
     steps = np.tile(steps, 1 + WARMUP // len(steps))
@@ -41,7 +43,7 @@ def rehearsed(
         agent.replay(due - done)
         recent.append(agent.state["weights"].copy())
         done, mean = due, np.array(recent, np.int64).sum(axis=0) // len(recent)
-        yield done, replace(model, weights=tuple(mean.tolist()))
+        yield done, replace(model, weights=tuple((mean if shown is None else _ranked_last(mean, shown)).tolist()))
 
 
 def _settings(model: Model, survey: Survey, options: Options, steps: int) -> Settings:
@@ -53,10 +55,23 @@ def _settings(model: Model, survey: Survey, options: Options, steps: int) -> Set
 
 def _discouragements(model: Model, steps: Transitions, support: Support) -> Transitions:
     """Where an action is not shown near a step, a copy of the step takes that action and earns much less."""
-    rows = np.flatnonzero(~support.shown.all(axis=1)[support.starts])
+    rows = np.flatnonzero(np.take(~support.shown.all(axis=1), support.starts))
     missing_first, missing = support.shown.argsort(axis=1, kind="stable"), (~support.shown).sum(axis=1)
     places, made_up = support.starts[rows], steps[rows]
     made_up["action"] = model.actions.first + missing_first[places, np.random.default_rng(0).integers(missing[places])]
     made_up["reward"] = np.maximum(made_up["reward"].astype(np.int32) - PENALTY, -INT16_MAX)
     made_up["outcome"][made_up["outcome"] == RUNNING] = TRUNCATED
     return made_up
+
+
+def _shown_in_tiles(model: Model, tiles: Table, steps: Transitions) -> Flags:
+    shown = np.zeros((tiles.rows, tiles.actions), bool)
+    for part in np.array_split(steps, 1 + len(steps) // 10_000):
+        shown[policy.rows(model, tiles, part["obs"]), part["action"][:, None] - model.actions.first] = True
+    return shown
+
+
+def _ranked_last(weights: Weights, shown: Flags) -> Weights:
+    """In each tile, an action not shown goes below all others. So one that none of its tiles shows is never chosen."""
+    tiles = weights.reshape(shown.shape).clip(1 - INT16_MAX)
+    return np.where(shown, tiles, tiles.min(axis=1, keepdims=True) - 1).ravel()
