@@ -16,6 +16,7 @@ from tinyrl_gen.saved import Saved
 from tinyrl_gen.targets import HOST
 from tinyrl_gen.verify.constants import changed_constant
 from tinyrl_gen.verify.cores import check_cores
+from tinyrl_gen.verify.costs import budgeted
 from tinyrl_gen.verify.parity import expected_outputs
 from tinyrl_gen.verify.script import full_script
 
@@ -49,7 +50,7 @@ def require_checked(report: Report) -> None:
 def check_budgets(report: Report, options: Options) -> None:
     target = report.deployment.target
     core = report.cores[target]
-    size = core.linked.get("everything")
+    size = budgeted(core.linked)
     for what, budget in (("flash", options.flash), ("RAM", options.ram)):
         if budget and not size:
             reason = core.parity.detail or "budgets need a microcontroller as --target"

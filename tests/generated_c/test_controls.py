@@ -103,3 +103,22 @@ def test_schedules_and_counters_go_round_for_ever():
         """,
     )
     assert (exploration, differs, value) == (pytest.approx(0.1, abs=0.001), 0, pytest.approx(10, abs=0.05))
+
+
+@pytest.mark.parametrize(
+    ("control", "rate_shift", "exploration"),
+    [
+        ("", 5, 6554 // 8),
+        ("agent_set_learning_rate(&learner, 2);", 2, 6554),
+        ("agent_set_exploration(&learner, 0);", 5, 0),
+    ],
+)
+def test_halving_stops_in_time_and_leaves_alone_what_firmware_has_set(control, rate_shift, exploration):
+    body = f"""
+        agent_init_trained(&learner, 1);
+        {control}
+        for (int step = 0; step < 100; step++) agent_learn(&learner, 0, 0, 0, 0, AGENT_RUNNING);
+        show(learner.rate_shift);
+        show(learner.exploration);
+    """
+    assert run_main(learning(table(), halvings=3, halve_every=8), body) == [rate_shift, exploration]

@@ -9,6 +9,7 @@ from tinyrl_gen.reference.network import per_weight
 
 SETTINGS = Settings(rate_shift=2, exploration_floor=6554, exploration_decay=50)
 REPLAY = {"capacity": 6, "replays": 2}
+ANNEALING = {"halvings": 3, "halve_every": 4, "trained_slowdown": 1}
 
 
 def table(states=4, actions=3, *, weights=None, discount=0.9, first_state=0, first_action=0, **changes):
@@ -70,12 +71,12 @@ ASSORTED = {
     "table with target weights": learning(table(weights=range(12)), **REPLAY, sync_every=3, lookahead=2),
     "bins and edges": binned(Axis(5), Axis(4, (-9000, 0, 700)), Axis(2), state_masks=(0b101,)),
     "edges alone": binned(Axis(3, (-100, 5000)), Axis(2, (0,)), runtime_masks=True),
-    "tiles": tiles(),
+    "tiles": learning(tiles(), **ANNEALING),
     "tiles with edges, masks and replay": learning(
         tiles(Axis(2, tiled=True), Axis(2, (10,)), Axis(2), state_masks=(0b110,)), **REPLAY, lookahead=3, longest_hold=8
     ),
     "network": network(),
-    "deep network that looks ahead": learning(network((4, 9, 70, 7, 3)), lookahead=5),
+    "deep network that looks ahead": learning(network((4, 9, 70, 7, 3)), lookahead=5, **ANNEALING),
     "network with replay and holds": learning(network(offset=3 << 16), capacity=300, replays=1, longest_hold=32),
     "network with run-time masks and target weights": learning(
         network(runtime_masks=True, actions=Discrete(2, -1)), **REPLAY, sync_every=5, lookahead=2, longest_hold=2

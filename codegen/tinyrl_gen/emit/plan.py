@@ -10,7 +10,7 @@ from tinyrl_gen.targets import TARGETS
 
 Plan = dict[str, Any]
 
-FEWEST_PACKED_ROWS = 32  # below this, unpacking takes more bytes than it saves
+MOST_UNROLLED_INPUTS = 6  # for so few, a loop costs more time than the products
 BARE_LEARNER = ("weights", "random", "exploration", "rate_shift", "flags")
 
 
@@ -55,11 +55,9 @@ def _learner(model: Model) -> Plan:
         "held_type": fixed.integer_type(0, model.actions.count),
         "warmup": min(WARMUP, settings.memory),
         "value_to_target": model.function.target_shift - model.function.value_shift,
-        "rate_divisor": 1 << settings.rate_shift,
-        "trained_rate_shift": settings.rate_shift + settings.trained_slowdown,
-        "trained_rate_divisor": 1 << settings.rate_shift + settings.trained_slowdown,
+        "blank": settings.start(trained=False),
+        "trained": settings.start(trained=True),
         "slowest_rate_shift": SLOWEST_RATE_SHIFT,
-        "exploration_percent": round(100 * settings.exploration_floor / certain, 1),
         "exploration_steps": (certain - settings.exploration_floor) // settings.exploration_decay,
         "reward_scale": repr(2.0**model.reward_fraction_bits),
         "largest_reward": fixed.to_real(fixed.INT16_MAX, model.reward_fraction_bits),
@@ -75,7 +73,7 @@ def _learner(model: Model) -> Plan:
 def _table(model: Model, table: Table) -> Plan:
     rows = [model.weights[start : start + table.actions] for start in range(0, table.size, table.actions)]
     best = [row.index(max(row)) for row in rows]
-    bits = next((bits for bits in (1, 2, 4) if table.actions <= 1 << bits and table.rows >= FEWEST_PACKED_ROWS), 8)
+    bits = table.decision_bits
     groups = (best[start : start + 8 // bits] for start in range(0, table.rows, 8 // bits))
     packed = [f"0x{sum(action << bits * place for place, action in enumerate(group)):02X}" for group in groups]
     return {
@@ -99,17 +97,22 @@ def _network(model: Model, network: Network) -> Plan:
         "widest": max(network.widths[one_hot:]),
         "largest_layer": max(layer.size for layer in network.layers),
     }
+    dot_kernel = TARGETS[deployment.target].dot_kernel if deployment.optimize == "speed" else None
+    unrolls_inputs = not (one_hot or dot_kernel) and network.widths[0] <= MOST_UNROLLED_INPUTS
+    layers = list(views.layers(model, network))
     return {
         "network": network,
         "batch": batch if settings.wide else None,
         "method": "Q-learning by gradient descent",
         "in_place": False,
-        "layers": list(views.layers(model, network)),
+        "layers": layers,
+        "unrolls_inputs": unrolls_inputs,
+        "looped_layers": layers[one_hot or unrolls_inputs : -1],
         "one_hot": one_hot,
         "activations": sum(network.widths[one_hot:-1]),
         "real_offset": fixed.to_real(network.offset, model.value_fraction_bits),
-        "dot_kernel": TARGETS[deployment.target].dot_kernel if deployment.optimize == "speed" else None,
+        "dot_kernel": dot_kernel,
         "delta_limit": network.delta_limit(settings.replays if settings.wide else 1),
         "error_shift": fixed.OUTPUT_BITS - fixed.DELTA_BITS,
-        "step_shift": min(network.step_shifts(0)),
+        "step_shift": network.least_step_shift(0),
     }

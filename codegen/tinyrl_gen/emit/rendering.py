@@ -8,6 +8,7 @@ import numpy as np
 
 from tinyrl_gen.emit import names
 from tinyrl_gen.emit.plan import plan
+from tinyrl_gen.fixed import PROBABILITY_BITS, to_real
 from tinyrl_gen.model import Model
 
 
@@ -47,6 +48,8 @@ def _environment() -> jinja2.Environment:
         "comment": names.comment,
         "markdown": names.markdown,
         "real": lambda number: f"{number:.4g}",
+        "percent": lambda chance: f"{round(100 * to_real(chance, PROBABILITY_BITS), 1):g}%",
+        "step_size": lambda shift: f"1/{1 << shift}",
         "operand": lambda number: f"({number})" if number < 0 else str(number),
         "c_float": lambda number: f"{np.float32(number)!s}f",
         "line_comment": lambda text: "".join(f"// {line}".rstrip() + "\n" for line in text.splitlines()),

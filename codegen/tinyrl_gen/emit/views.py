@@ -69,7 +69,8 @@ class LayerView:
     limit: int
     real_limit: float
     blank_shift: int
-    extra_shift: int  # beyond the step shift that all layers share
+    matrix_shift: int  # beyond the step shift that all weights share
+    bias_shift: int
     weight_rows: list[str]
     bias_rows: list[str]
 
@@ -112,7 +113,7 @@ def axes(model: Model, table: Table) -> Iterator[AxisView]:
 
 
 def layers(model: Model, network: Network) -> Iterator[LayerView]:
-    step_shifts = network.step_shifts(0)
+    step_shifts, shared = network.step_shifts(0), network.least_step_shift(0)
     start, inputs_at = 0, -network.widths[0] if network.coding == "one_hot" else 0
     for index, layer in enumerate(network.layers):
         biases_at, end = start + layer.inputs * layer.outputs, start + layer.size
@@ -127,7 +128,8 @@ def layers(model: Model, network: Network) -> Iterator[LayerView]:
             limit=layer.limit,
             real_limit=to_real(layer.limit, layer.fraction_bits),
             blank_shift=network.blank_shifts[index],
-            extra_shift=step_shifts[index] - min(step_shifts),
+            matrix_shift=step_shifts[index][0] - shared,
+            bias_shift=step_shifts[index][1] - shared,
             weight_rows=lines(model.weights[start:biases_at], layer.inputs),
             bias_rows=lines(model.weights[biases_at:end]),
         )

@@ -20,6 +20,8 @@ from tinyrl_gen.fixed import (
 
 InputCoding = Literal["vector", "one_hot", "scalar"]
 
+FEWEST_PACKED_ROWS = 32  # below this, unpacking takes more bytes than it saves
+
 
 @dataclass(frozen=True)
 class Axis:
@@ -75,6 +77,11 @@ class Table:
     @property
     def value_limit(self) -> int:
         return INT16_MAX * self.tilings
+
+    @property
+    def decision_bits(self) -> int:
+        """That the frozen policy keeps for each row."""
+        return next((bits for bits in (1, 2, 4) if self.actions <= 1 << bits and self.rows >= FEWEST_PACKED_ROWS), 8)
 
 
 @dataclass(frozen=True)
@@ -139,9 +146,18 @@ class Network:
             for layer, fan_in in zip(self.layers, self.fan_ins, strict=True)
         )
 
-    def step_shifts(self, rate_shift: int) -> tuple[int, ...]:
-        """For each layer: from a delta times an activation to the step of a weight."""
-        return tuple(DELTA_BITS + ACTIVATION_BITS + rate_shift - layer.fraction_bits for layer in self.layers)
+    def step_shifts(self, rate_shift: int) -> tuple[tuple[int, int], ...]:
+        """For each layer's matrix and biases: from a delta times an activation to the step of a weight.
+
+        Readings stay well within their range under good control, so their weights get larger steps: the more so
+        the fewer they are.
+        """
+        shifts = [DELTA_BITS + ACTIVATION_BITS + rate_shift - layer.fraction_bits for layer in self.layers]
+        gain = max(0, min(7 - (self.widths[0] - 1).bit_length(), 4)) if self.coding == "vector" else 0
+        return ((shifts[0] - gain, shifts[0]), *zip(shifts[1:], shifts[1:], strict=True))
+
+    def least_step_shift(self, rate_shift: int) -> int:
+        return min(map(min, self.step_shifts(rate_shift)))
 
     @property
     def size(self) -> int:

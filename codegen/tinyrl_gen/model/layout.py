@@ -65,6 +65,7 @@ def learner_layout(model: Model) -> Record:
     return record({
         "weights": narrow,
         "random": "uint32",
+        "annealing": "uint32" if settings.halvings else None,
         "exploration": "uint16",
         "rate_shift": "uint8",
         "flags": "uint8",

@@ -18,7 +18,7 @@ def accumulator_bounds(model: Model) -> dict[str, int]:
         return bounds
     batch = settings.replays if settings.wide else 1
     delta = function.delta_limit(batch)
-    carry = 0 if settings.wide else 1 << min(function.step_shifts(SLOWEST_RATE_SHIFT))
+    carry = 0 if settings.wide else 1 << function.least_step_shift(SLOWEST_RATE_SHIFT)
     for index, (layer, fan_in) in enumerate(zip(function.layers, function.fan_ins, strict=True), 1):
         bounds[f"layer {index} forward"] = largest_input_sum(fan_in) * layer.limit
         if index > 1:

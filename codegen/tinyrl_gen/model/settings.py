@@ -2,8 +2,17 @@
 
 from dataclasses import dataclass
 
+from tinyrl_gen.fixed import PROBABILITY_BITS
+
 SLOWEST_RATE_SHIFT = 15
 WARMUP = 1000  # transitions that a network gathers before its first minibatch
+
+
+@dataclass(frozen=True)
+class Start:
+    exploration: int
+    rate_shift: int
+    halvings: int  # still to come
 
 
 @dataclass(frozen=True)
@@ -18,7 +27,18 @@ class Settings:
     replays: int = 0  # of those, in each update
     update_every: int = 1  # steps
     sync_every: int = 0  # updates between copies to the target weights; 0 for none
+    halvings: int = 0  # of the step size and the exploration, as a blank learner gains experience
+    halve_every: int = 2**16  # steps; a power of two
     wide: bool = False  # 32-bit master weights with adaptive steps; a network then learns from minibatches
+
+    def start(self, *, trained: bool) -> Start:
+        """Trained values skip as many halvings as they are slowed down by."""
+        if not trained:
+            return Start(2**PROBABILITY_BITS - 1, self.rate_shift, self.halvings)
+        skipped = min(self.halvings, self.trained_slowdown)
+        return Start(
+            self.exploration_floor >> skipped, self.rate_shift + self.trained_slowdown, self.halvings - skipped
+        )
 
     @property
     def memory(self) -> int:

@@ -44,7 +44,9 @@ def _conditions(model: Model) -> Iterator[Condition]:
 
 def _settings(settings: Settings) -> Iterator[Condition]:
     yield not settings.wide and settings.update_every == 1, "the learner's settings are not a device's"
-    yield 0 <= settings.rate_shift <= settings.rate_shift + settings.trained_slowdown <= SLOWEST_RATE_SHIFT, "bad rate"
+    rate, *slowdowns = settings.rate_shift, settings.trained_slowdown, settings.halvings
+    yield min(rate, *slowdowns) >= 0 and rate + max(slowdowns) <= SLOWEST_RATE_SHIFT, "the step size is out of range"
+    yield settings.halve_every in (2**bits for bits in range(28)), "the steps between halvings are out of range"
     yield 0 < settings.lookahead <= 64 and 0 < settings.longest_hold <= 256, "a count of steps is out of range"
     yield settings.longest_hold.bit_count() == 1, "the longest hold must be a power of two"
     yield min(settings.capacity, settings.replays, settings.sync_every) >= 0, "a count of steps is negative"

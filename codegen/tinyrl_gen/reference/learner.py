@@ -21,10 +21,10 @@ class Learner:
     def __init__(self, model: Model, seed: int, *, trained: bool) -> None:
         self.model, self.settings = model, model.settings
         self.state: State = np.zeros((), learner_layout(model))
-        state = self.state
-        state["random"] = seed
-        state["exploration"] = self.settings.exploration_floor if trained else 2**16 - 1
-        state["rate_shift"] = self.settings.rate_shift + trained * self.settings.trained_slowdown
+        state, start = self.state, self.settings.start(trained=trained)
+        state["random"], state["exploration"], state["rate_shift"] = seed, start.exploration, start.rate_shift
+        if self.settings.halvings:
+            state["annealing"] = start.halvings * self.settings.halve_every
         state["weights"] = model.weights if trained else self._blank_weights()
         if self.settings.sync_every:
             state["target_weights"] = state["weights"]
@@ -39,6 +39,8 @@ class Learner:
 
     def set_learning_rate(self, shift: int) -> None:
         self.state["rate_shift"] = min(shift, SLOWEST_RATE_SHIFT)
+        if self.settings.halvings:
+            self.state["annealing"] = 0
 
     def freeze(self, frozen: bool) -> None:
         state = self.state
@@ -74,6 +76,8 @@ class Learner:
             return
         if model.state_masks and self.values(observation)[action - model.actions.first] == model.forbidden:
             return
+        if self.settings.halvings and state["annealing"]:
+            self._anneal()
         step = {"obs": observation, "next": following, "reward": reward, "action": action, "outcome": outcome}
         if model.runtime_masks:
             step["allowed"] = np.asarray(mask)
@@ -99,6 +103,14 @@ class Learner:
                 self._learn_from(self._sample())
         if settings.sync_every and self._count("since_sync", settings.sync_every):
             state["target_weights"] = state["weights"]
+
+    def _anneal(self) -> None:
+        state = self.state
+        state["annealing"] -= 1
+        if state["annealing"] % self.settings.halve_every == 0:
+            state["rate_shift"] += 1
+            if not state["flags"] & FIXED_EXPLORATION:
+                state["exploration"] //= 2
 
     def _count(self, counter: str, period: int) -> bool:
         self.state[counter] = (int(self.state[counter]) + 1) % period

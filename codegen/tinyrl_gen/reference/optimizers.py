@@ -55,11 +55,13 @@ def sgd(model: Model, network: Network, state: State, observation: Ints, action:
     errors = np.zeros_like(values)
     errors[0, action] = np.clip((target - values[0, action]) >> OUTPUT_BITS - DELTA_BITS, -limit, limit)
     deltas = passes.backward(network, state["weights"], activations, errors)
-    shifts = network.step_shifts(int(state["rate_shift"]))
-    steps = passes.gradient(activations, deltas) >> (per_weight(network, shifts) - min(shifts))
+    sizes = [(layer.size - layer.outputs, layer.outputs) for layer in network.layers]
+    shifts = np.repeat(network.step_shifts(int(state["rate_shift"])), np.ravel(sizes))
+    shared = int(shifts.min())
+    steps = passes.gradient(activations, deltas) >> (shifts - shared)
     order = _carry_order(network)
     moves = np.zeros_like(steps)
-    moves[order] = np.diff((draw(state, min(shifts)) + steps[order].cumsum()) >> min(shifts), prepend=0)
+    moves[order] = np.diff((draw(state, shared) + steps[order].cumsum()) >> shared, prepend=0)
     limits = per_weight(network, [layer.limit for layer in network.layers])
     state["weights"] = (state["weights"] + moves).clip(-limits, limits)
 

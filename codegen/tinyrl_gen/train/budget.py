@@ -1,21 +1,83 @@
-"""Sizes by formula. Choices follow from these and not from a link, so they are the same with any compiler or none."""
+"""Sizes by formula. Choices follow from these and not from a link, so they are the same with any compiler or none.
 
-from tinyrl_gen.model import Model
-from tinyrl_gen.model.layout import learner_layout
+The figures are in bytes, a little above what gcc 12 links for the Cortex-M0+, whose code is the largest.
+"""
+
+from dataclasses import replace
+
+from tinyrl_gen.model import Model, Network, Table, Vector
+from tinyrl_gen.model.layout import learner_layout, transition_layout
 from tinyrl_gen.options import Options
+
+FEWEST_REPLAYED, MOST_REPLAYED = 32, 4096  # transitions
+WORTH_A_TARGET_NETWORK = 512  # with fewer, the bytes do more good as memory
 
 
 def fits(model: Model, options: Options) -> bool:
     return flash(model) <= (options.flash or flash(model)) and ram(model) <= (options.ram or ram(model))
 
 
+def with_spare_ram_used(model: Model, options: Options) -> Model:
+    """Adds replay, and then a target network, as far as a budget for RAM has room. A bandit has no use for the past."""
+    if not (options.ram and model.deployment.learner) or model.is_bandit:
+        return model
+    richest_first = [replace(model.settings, capacity=FEWEST_REPLAYED, replays=2)]
+    if isinstance(model.function, Network):
+        richest_first.insert(0, replace(model.settings, capacity=WORTH_A_TARGET_NETWORK, replays=4, sync_every=256))
+    for settings in richest_first:
+        if fits(least := replace(model, settings=settings), options):
+            spare = max(0, options.ram - ram(least) - 4)  # the indexes may widen
+            capacity = min(settings.capacity + spare // transition_layout(model).itemsize, MOST_REPLAYED)
+            return replace(model, settings=replace(settings, capacity=capacity))
+    return model
+
+
 def flash(model: Model) -> int:
-    return 2 * model.function.size + 2000
+    code = _policy_code(model) + (_learner_code(model) if model.deployment.learner else 0)
+    return _constants(model) + (code * 3 // 2 if model.deployment.optimize == "speed" else code)
 
 
 def ram(model: Model) -> int:
-    return learner_layout(model).itemsize + 100
+    return _stack(model) + (learner_layout(model).itemsize if model.deployment.learner else 0)
 
 
-def with_spare_ram_used(model: Model, options: Options) -> Model:
-    return model
+def _constants(model: Model) -> int:
+    function, masks = model.function, len(model.state_masks) * model.mask_bytes
+    if isinstance(function, Network) or function.kind == "tiles" or model.runtime_masks:
+        return 2 * function.size + masks
+    decisions = function.rows * function.decision_bits // 8
+    return decisions + (2 * function.size + masks if model.deployment.learner else 0)
+
+
+def _policy_code(model: Model) -> int:
+    function = model.function
+    channels = len(model.observation.channels) if isinstance(model.observation, Vector) else 0
+    conversions = 200 + 40 * channels if channels else 0
+    if isinstance(function, Network):
+        own = 240 + 60 * len(function.layers)
+    else:
+        own = (220 if function.kind == "tiles" else 60) + sum(50 + 2 * len(axis.edges) for axis in function.axes)
+    return own + conversions + 120 * model.runtime_masks
+
+
+def _learner_code(model: Model) -> int:
+    function, settings = model.function, model.settings
+    return (
+        (700 + 250 * len(function.layers) if isinstance(function, Network) else 1120)
+        + 360 * bool(settings.memory)
+        + 130 * bool(settings.replays)
+        + 200 * bool(settings.sync_every)
+        + 40 * bool(settings.halvings)
+        + 220 * bool(model.state_masks or model.runtime_masks)
+    )
+
+
+def _stack(model: Model) -> int:
+    function, learns = model.function, model.deployment.learner
+    frames = 56 + 4 * model.actions.count + 24 * (model.deployment.optimize == "speed")
+    frames += 40 * bool(learns and model.settings.replays)
+    if isinstance(function, Table):
+        return frames + (80 + 8 * len(function.axes) if function.kind == "tiles" else 0)
+    activations, deltas = sum(function.widths[function.coding == "one_hot" : -1]), sum(function.widths[2:-1])
+    frames += 32 * (len(function.layers) - 2)
+    return frames + 2 * activations + (40 + 2 * (activations + deltas) if learns else 16)

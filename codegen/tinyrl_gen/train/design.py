@@ -31,7 +31,7 @@ Shape = tuple[Discrete | Vector, Table | Network]
 def design(problem: Problem, survey: Survey, options: Options) -> Model:
     """An untrained model, with the device's settings: the largest that fits the budgets, or else the smallest."""
     kind = options.agent or _kind(problem, options)
-    discount = options.discount if options.discount is not None else _discount(problem, survey)
+    discount = options.discount if options.discount is not None else _discount(problem, survey, options)
     value_bits = value_fraction_bits(survey, discount, hard_limit=kind != "dqn")
     model = None
     for observation, function in _shapes(problem, survey, kind, options):
@@ -99,10 +99,15 @@ def _kind(problem: Problem, options: Options) -> Kind:
     return "tiles" if learns_in_the_field and len(sensors) <= 3 else "dqn"
 
 
-def _discount(problem: Problem, survey: Survey) -> float:
+def _is_cramped(options: Options) -> bool:
+    """The device's learner will have little memory to replay, or none."""
+    return options.learner is not False and (options.ram or ROOM_FOR_TWO_LAYERS) < ROOM_FOR_TWO_LAYERS
+
+
+def _discount(problem: Problem, survey: Survey, options: Options) -> float:
     """A goal or a failure can lie far ahead. Steady rewards with neither need less foresight, and learn better so."""
     if survey.terminates or survey.sparse:
-        return 0.99 if problem.log else 0.995
+        return 0.99 if problem.log or _is_cramped(options) else 0.995
     return 0.0 if isinstance(problem.observation, Discrete) and problem.observation.count == 1 else 0.9
 
 
@@ -112,8 +117,7 @@ def _shapes(problem: Problem, survey: Survey, kind: Kind, options: Options) -> I
     if kind == "dqn":
         observation = sensors if isinstance(sensors, Discrete) else coding.scaled(sensors, survey)
         input_coding, inputs = _network_input(observation, problem)
-        cramped = options.learner is not False and (options.ram or ROOM_FOR_TWO_LAYERS) < ROOM_FOR_TWO_LAYERS
-        choices = SMALL_HIDDEN if cramped or not (problem.simulator or problem.log) else HIDDEN
+        choices = SMALL_HIDDEN if _is_cramped(options) or not (problem.simulator or problem.log) else HIDDEN
         for hidden in [options.hidden] if options.hidden else choices:
             yield observation, Network.fitted(input_coding, (inputs, *hidden, actions))
     elif not isinstance(sensors, Discrete):

@@ -35,11 +35,23 @@ def device_settings(function: Table | Network, survey: Survey, discount: float) 
     """The smallest learner that works: no replay, no target network, and updates in place."""
     if function.kind == "table":
         return Settings(1 if survey.deterministic else 3, *_exploration(0.1, 80 * function.size))
-    lookahead = max(1, min(round(survey.horizon(discount) / 12.5), 8))
+    farsighted = survey.horizon(discount) > 50
     if isinstance(function, Table):
-        return Settings(3, *_exploration(0.05, 4000), 2, min(lookahead, 4))
-    neurons = sum(function.widths[1:-1])
-    return Settings(max(6, 2 + math.ceil(math.log2(neurons))), *_exploration(0.1, 8000), 2, lookahead)
+        lookahead, halvings = (4, 4) if farsighted else (1, 2)
+        return Settings(3, *_exploration(0.05, 4000), trained_slowdown=2, lookahead=lookahead, halvings=halvings)
+    rate_shift = max(6, min(2 + math.ceil(math.log2(sum(function.widths[1:-1]))), 11))
+    if function.coding != "vector":
+        return Settings(rate_shift, *_exploration(0.1, 8000), trained_slowdown=2, lookahead=8 if farsighted else 1)
+    if not farsighted:
+        floor, lookahead, halvings = 0.1, 1, 2
+    elif survey.sparse:
+        # Where every step costs, values start too high, and that explores better than chance does.
+        rate_shift, floor, lookahead, halvings = max(rate_shift, 7), 0.02 if survey.mean_reward < 0 else 0.15, 6, 4
+    else:
+        rate_shift, floor, lookahead, halvings = max(rate_shift, 8), 0.15, 3, 3
+    return Settings(
+        rate_shift, *_exploration(floor, 8000), trained_slowdown=halvings, lookahead=lookahead, halvings=halvings
+    )
 
 
 def patience(model: Model, survey: Survey) -> int:

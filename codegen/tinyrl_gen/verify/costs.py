@@ -49,16 +49,22 @@ def footprints(model: Model, target: Target, objects: list[Path]) -> dict[str, F
     programs = {"policy": [f"{model.name}_policy{suffix}"]}
     if model.deployment.learner:
         programs["learning"] = [f"{model.name}_{call}" for call in ("init_blank", f"act{suffix}", f"learn{suffix}")]
-    programs["everything"] = [name for names in exported[:2] for name in names]
-    if model.deployment.learner:
+        programs["everything"] = [name for names in exported[:2] for name in names]
         programs["everything and store"] = [name for names in exported for name in names]
+    elif conversions := [name for name in exported[0] if name.startswith(f"{model.name}_obs_")]:
+        programs["policy and conversions"] = programs["policy"] + conversions
 
     def footprint(program: str, roots: list[str]) -> Footprint:
-        state = learner_layout(model).itemsize if model.deployment.learner and program != "policy" else 0
+        state = learner_layout(model).itemsize if not program.startswith("policy") else 0
         image, stack = objects[0].with_name("sized.elf"), tools.deepest_stack(objects, roots)
         return Footprint(tools.sections(target, tools.link(target, objects, roots, image)).flash, state + stack, stack)
 
     return {program: footprint(program, roots) for program, roots in programs.items()}
+
+
+def budgeted(linked: dict[str, Footprint]) -> Footprint | None:
+    """A budget is for every function but the store's, or with no learner, for all that deciding needs."""
+    return linked.get("everything") or linked.get("policy and conversions") or linked.get("policy")
 
 
 def cycles(model: Model, target: Target, image: Path, emulator: Emulator, script: Script) -> dict[str, Cycles]:
