@@ -200,3 +200,10 @@ def test_what_cannot_be_read_is_refused_with_its_cause(read, text, message):
 def test_no_row_of_a_long_log_is_lost(read):
     log = read("s,a,r\r\n" + "".join(f"{state},0,0\r\n" for state in range(20_001)))
     assert log.seen.tolist() == list(range(20_000))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+@pytest.mark.parametrize("sample", range(60, 66))
+def test_the_start_of_a_long_log_tells_its_encoding_wherever_it_is_cut(read, monkeypatch, encoding, sample):
+    monkeypatch.setattr("tinyrl_gen.formats.text.SAMPLE_BYTES", 2 * sample if encoding == "utf-16" else sample)
+    assert read("s,a,r\n" + "0,été,0\n" * 50, encoding=encoding).action_names == ("été",)

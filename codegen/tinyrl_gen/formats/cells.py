@@ -25,7 +25,7 @@ class Column:
     """Each cell is a number or a word. An empty cell is the word ""."""
 
     def __init__(self, sheet: Sheet, index: int, lines: NDArray[np.int32]) -> None:
-        self.path, self.name = sheet.path, sheet.header[index]  # not the sheet, so that its text can be freed
+        self.path, self.name = sheet.path, sheet.header[index]
         self.index, self.lines = index, lines
         self.values = np.zeros(len(lines))  # 0 for a word
         self.codes = np.zeros(len(lines), np.int32)  # 0 for a number

@@ -8,15 +8,13 @@ from itertools import islice
 from pathlib import Path
 
 from tinyrl_gen.errors import InputError
-from tinyrl_gen.formats.text import read_text
+from tinyrl_gen.formats.text import read_lines
 
 MOST_BYTES = 500_000_000
 MOST_LINES = 5_000_000
 MOST_COLUMNS = 1024
 HEADER_LINES = 100  # the header is among the first of these
 BATCH_ROWS = 1000
-LINE_END = re.compile(r"\r\n?|\n")
-PIECE_END = re.compile(r"(?<!\r)(?:\r\n?|\n)")  # never the second half of a CRLF
 
 
 @dataclass(frozen=True)
@@ -32,7 +30,6 @@ def cell_error(path: Path, line: int, column: int, name: str, problem: str) -> I
 @dataclass(frozen=True)
 class Sheet:
     path: Path
-    text: str
     delimiter: str
     header_line: int
     header: tuple[str, ...]
@@ -48,11 +45,10 @@ class Sheet:
 
     def _data_rows(self) -> Iterator[tuple[int, list[str]]]:
         """Rows as wide as the header. A device that restarts prints its title and header again."""
-        width = len(self.header)
-        *titles, header = (_plain(_cells(line, self.delimiter)) for line in islice(_lines(self.text), self.header_line))
+        width, lines = len(self.header), read_lines(self.path, MOST_BYTES)
+        *titles, header = (_plain(_cells(line, self.delimiter)) for line in islice(lines, self.header_line))
         preamble = {header, *(cells for cells in titles if len(cells) < len(header))}
         suspects = {"", *(cells[0] for cells in preamble if cells)}  # so that most rows cost one look-up
-        lines = islice(_lines(self.text), self.header_line, None)
         reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
         end = self.header_line
         try:
@@ -79,11 +75,12 @@ class Sheet:
 
 def read_sheet(path: Path, is_known: Callable[[str], bool]) -> Sheet:
     """The header is the line, and the delimiter the one, that give the most known names."""
-    text = read_text(path, MOST_BYTES)
-    line_count = text.count("\n") + text.count("\r") - text.count("\r\n") + 1
+    lines = read_lines(path, MOST_BYTES)
+    first_lines = list(islice(lines, HEADER_LINES))
+    line_count = len(first_lines) + sum(1 for _ in lines)
     if line_count > MOST_LINES:
         raise InputError(f"{path} has over {MOST_LINES:,} lines: keep a part of it")
-    top = [(number, line) for number, line in enumerate(islice(_lines(text), HEADER_LINES), 1) if line.strip()]
+    top = [(number, line) for number, line in enumerate(first_lines, 1) if line.strip()]
     candidates = []
     for delimiter in ",;\t| ":
         rows = [(number, cells) for number, line in top if any(cells := _cells(line, delimiter))]
@@ -101,18 +98,7 @@ def read_sheet(path: Path, is_known: Callable[[str], bool]) -> Sheet:
     header[0] = header[0].lstrip("# ")  # NumPy writes its header as a comment
     if delimiter == " " and not header[0]:
         del header[0]
-    return Sheet(path, text, delimiter, number, tuple(header), line_count)
-
-
-def _lines(text: str) -> Iterator[str]:
-    """Splits a piece at a time: all the lines of a long log at once would double its memory."""
-    start = 0
-    while start < len(text):
-        boundary = PIECE_END.search(text, start + 100_000)
-        end, following = boundary.span() if boundary else (len(text), len(text))
-        piece = text[start:end]
-        yield from LINE_END.split(piece) if "\r" in piece else piece.split("\n")
-        start = following
+    return Sheet(path, delimiter, number, tuple(header), line_count)
 
 
 def _cells(line: str, delimiter: str) -> list[str]:

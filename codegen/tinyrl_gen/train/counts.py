@@ -18,6 +18,8 @@ from tinyrl_gen.train.design import MARGIN
 from tinyrl_gen.train.support import Support
 
 MOST_SWEEPS = 100_000
+EXTRAPOLATE_EVERY = 8  # sweeps
+SLOWEST_RATIO = 0.999  # nearer 1, rounding could pass for a trend
 
 
 def settled(model: Model, log: Experience, support: Support) -> tuple[Model, int]:
@@ -35,15 +37,27 @@ def settled(model: Model, log: Experience, support: Support) -> tuple[Model, int
     )
 
     best, values = np.zeros(height + 1, np.int64), np.zeros(len(known), np.int64)
+    change, rewards = values, rewards[known]
     for sweep in range(1, MOST_SWEEPS):
-        following = np.add.reduceat(counts * (best * model.discount >> DISCOUNT_BITS)[ends], starts)
-        values, before = (rewards[known] + following) // visits, values
         best[acting_rows] = np.maximum.reduceat(values, row_starts)
-        if abs(values - before).max() <= max(1, (2**DISCOUNT_BITS - model.discount) // 4):
-            return _narrowed(model, known, values, int(abs(rewards[known] // visits).max())), sweep
+        following = np.add.reduceat(counts * (best * model.discount >> DISCOUNT_BITS)[ends], starts)
+        change, earlier = (rewards + following) // visits - values, change
+        values = values + change
+        if abs(change).max() <= max(1, (2**DISCOUNT_BITS - model.discount) // 4):
+            return _narrowed(model, known, values, int(abs(rewards // visits).max())), sweep
+        if sweep % EXTRAPOLATE_EVERY == 0:
+            values += _still_to_come(change, earlier)
         if abs(values).max() > 2**36:
             break
     raise InputError("the log's values grow without end, since a cycle of steps never terminates: lower --discount")
+
+
+def _still_to_come(change: Ints, earlier: Ints) -> Ints | int:
+    """Once every change shrinks by the same ratio, the rest of them are a geometric series."""
+    ratio = min(int(abs(change).sum()) / int(abs(earlier).sum()), SLOWEST_RATIO)
+    if abs(change - ratio * earlier).max() >= (1 - ratio) * abs(change).max() / 2:
+        return 0
+    return (change * (ratio / (1 - ratio))).astype(np.int64)
 
 
 def _narrowed(model: Model, known: Ints, values: Ints, largest_reward: int) -> Model:

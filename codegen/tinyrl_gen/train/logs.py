@@ -17,7 +17,7 @@ from tinyrl_gen.train.counts import settled
 from tinyrl_gen.train.design import design
 from tinyrl_gen.train.rehearsal import UPDATES, rehearsed
 from tinyrl_gen.train.saturation import saturation
-from tinyrl_gen.train.support import Support, packed
+from tinyrl_gen.train.support import Support, packed, parts
 from tinyrl_gen.train.survey import Survey
 
 CHECKED_ROWS = 50_000
@@ -57,8 +57,7 @@ class LogTrainer:
         model, starts, shown = self._model, self._support.starts, self._support.shown
         sample, weights = slice(None, None, 1 + (len(starts) - 1) // CHECKED_ROWS), np.array(model.weights)
         codes = encode_observation(model, self.experience.seen[sample])
-        parts = np.array_split(codes, 1 + len(codes) // 1000)
-        chosen = np.concatenate([policy.evaluate(model, weights, part).argmax(axis=1) for part in parts])
+        chosen = np.concatenate([policy.evaluate(model, weights, part).argmax(axis=1) for part in parts(codes)])
         visited = np.bincount(starts, minlength=len(shown)) > 0
         shares = {"states_visited": visited.mean()} if self._support.exact else {}
         shares |= {"actions_shown_there": shown[visited].mean(), "choices_shown": shown[starts[sample], chosen].mean()}

@@ -17,7 +17,7 @@ from tinyrl_gen.reference import policy
 from tinyrl_gen.reference.network import Weights
 from tinyrl_gen.runners.agents import Transitions, agent_factory, transitions
 from tinyrl_gen.train.settings import host_settings
-from tinyrl_gen.train.support import Flags, Support, packed
+from tinyrl_gen.train.support import Flags, Support, packed, parts
 from tinyrl_gen.train.survey import Survey
 
 UPDATES, ROUNDS, AVERAGED_ROUNDS = 30_000, 100, 20
@@ -66,7 +66,7 @@ def _discouragements(model: Model, steps: Transitions, support: Support) -> Tran
 
 def _shown_in_tiles(model: Model, tiles: Table, steps: Transitions) -> Flags:
     shown = np.zeros((tiles.rows, tiles.actions), bool)
-    for part in np.array_split(steps, 1 + len(steps) // 10_000):
+    for part in parts(steps):
         shown[policy.rows(model, tiles, part["obs"]), part["action"][:, None] - model.actions.first] = True
     return shown
 

@@ -1,6 +1,7 @@
 """Which actions a log shows at or near each of its observations."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from tinyrl_gen.reference.conversions import Ints, encode_observation
 ROWS_PER_ACTION = 128  # a region is split until it has at most this many
 LARGEST_SHARE = 1 / 32  # and at most this much of a short log
 SAMPLED_ROWS = 2**16
+PART_ROWS = 2000
 OVERLAP = 1 / 8  # of the distance between the means of a region's halves: each reaches this far past the cut
 
 Flags = NDArray[np.bool_]
@@ -29,17 +31,23 @@ class Support:
 
     @classmethod
     def of(cls, model: Model, log: Experience) -> "Support":
-        codes = encode_observation(model, np.concatenate([log.seen, log.following]))
+        codes = np.concatenate([encode_observation(model, part) for part in (*parts(log.seen), *parts(log.following))])
         states, table, actions = model.observation, model.function, log.actions - model.actions.first
         if isinstance(states, Discrete):
             places, shown = codes - states.first, np.zeros((states.count, model.actions.count), bool)
         elif isinstance(table, Table) and model.is_plain_table:
-            places, shown = policy.rows(model, table, codes)[:, 0], np.zeros((table.rows, table.actions), bool)
+            places = np.concatenate([policy.rows(model, table, part)[:, 0] for part in parts(codes)])
+            shown = np.zeros((table.rows, table.actions), bool)
         else:
             places, shown = _regions(codes, actions, model.actions.count)
         starts, ends = np.split(places, 2)
         shown[starts, actions] = True
         return cls(starts, ends, shown, isinstance(states, Discrete) or model.is_plain_table)
+
+
+def parts(rows: NDArray[Any]) -> list[NDArray[Any]]:
+    """Arithmetic on all of a long log at once would take several times its memory."""
+    return np.array_split(rows, 1 + len(rows) // PART_ROWS)
 
 
 def packed(allowed: Flags) -> NDArray[np.uint8]:
