@@ -10,6 +10,7 @@ from support.files import CONTROLLERS, cartpole_log, csv_text, random_process, v
 from tinyrl_gen.emit import c_files
 from tinyrl_gen.envs.catalog import open_problem
 from tinyrl_gen.options import Options
+from tinyrl_gen.report.plots.policies import policy_map
 from tinyrl_gen.train.trainers import trainer_for
 
 HEADER = "state,action,reward,next_state,done"
@@ -127,6 +128,15 @@ def test_a_problem_file_maps_columns_and_orders_named_actions(learn):
     )
     policy = policy_of(learn(csv_text("room,fan,comfort", rows), problem, discount=0))
     assert (policy(0), policy(1)) == (1, 0)
+
+
+def test_the_picture_shows_the_readings_that_matter_and_the_actions_that_the_log_has(learn):
+    draws = np.random.default_rng(0)
+    readings, actions = draws.uniform(-1, 1, (2000, 4)).round(3).tolist(), draws.choice([0, 100], 2000).tolist()
+    rows = [(*seen, action, action * (seen[1] + seen[3])) for seen, action in zip(readings, actions, strict=True)]
+    figure = policy_map(learn(csv_text("w,x,y,z,action,reward", rows), agent="tiles", discount=0, steps=500))
+    assert (figure.axes[0].get_xlabel(), figure.axes[0].get_ylabel()) == ("x", "z")
+    assert [text.get_text() for text in figure.legends[0].texts] == ["0", "100"]
 
 
 def cartpole_return(policy, episodes=30):

@@ -1,9 +1,13 @@
 """From a maze file to C that takes shortest paths, as breadth-first search finds them."""
 
+from dataclasses import replace
+
 import pytest
+import tinyrl_gen
 from support import needs_arm
 from support.builds import SAMPLES, build, refusal, written
 from support.files import carved, distances, grid_text, map_text, micromouse_text, scattered, serpentine, wrong_moves
+from tinyrl_gen.report.plots.mazes import maze_policy
 
 CENTRE = [(15, 15), (15, 16), (16, 15), (16, 16)]
 CONTEST = carved(32, seed=1, loops=40)
@@ -18,7 +22,17 @@ def contest(tmp_path_factory):
 def test_a_micromouse_maze_gives_a_shortest_path_from_every_cell(contest):
     assert wrong_moves(CONTEST, 32, CENTRE, contest.policy()) == []
     assert contest.report["returns"]["agent"]["mean"] == -distances(CONTEST, CENTRE)[31, 0]
-    assert (contest.folder / "policy.png").is_file()
+
+
+def test_the_picture_follows_the_policy(contest):
+    saved = tinyrl_gen.load(contest.folder).saved
+
+    def legend(model):
+        return [text.get_text() for text in maze_policy(model, saved.history.maze).legends[0].texts]
+
+    blank = replace(saved.model, weights=saved.model.with_masks_marked((0,) * saved.model.function.size))
+    assert legend(saved.model) == [f"Route: {distances(CONTEST, CENTRE)[31, 0]} moves", "Start", "Goal"]
+    assert legend(blank) == ["Start", "Goal", "Does not arrive"]
 
 
 @needs_arm

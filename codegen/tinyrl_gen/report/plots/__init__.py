@@ -8,7 +8,8 @@ from tinyrl_gen.envs.sources import SIX_ROOMS
 from tinyrl_gen.model import Model
 from tinyrl_gen.model.history import History
 from tinyrl_gen.report.plots.curves import learning_curves
-from tinyrl_gen.report.plots.policies import maze_policy, policy_map
+from tinyrl_gen.report.plots.mazes import maze_policy
+from tinyrl_gen.report.plots.policies import policy_map
 from tinyrl_gen.report.plots.rooms import six_rooms
 
 

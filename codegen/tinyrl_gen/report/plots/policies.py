@@ -1,54 +1,34 @@
-"""What a policy does: over a maze, over its states, or over the first two elements of its observation."""
+"""What a policy does: over its states, or over the two readings that sway it most."""
 
 import numpy as np
 from matplotlib import colormaps
-from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from numpy.typing import NDArray
 
 from tinyrl_gen.fixed import ACTIVATION_ONE, to_real
 from tinyrl_gen.model import Channel, Discrete, Model, Network
-from tinyrl_gen.model.history import Maze
 from tinyrl_gen.reference import policy
 from tinyrl_gen.reference.conversions import Ints
-from tinyrl_gen.report.plots.style import GREEN, INK, RED
 
-WAYS = np.array([(0, -1), (1, 0), (0, 1), (-1, 0)])  # right and down, for each action
 MOST_STATES = 2048
+MOST_NAMES = 24  # along an axis
+MOST_COLOURS = 10  # that can be told apart
 RESOLUTION = 128
 MOST_PANELS = 3
+MOST_READINGS, SWAY_TRIALS = 32, 512
 
 Colours = NDArray[np.float64]  # a row for each action
 
 
-def maze_policy(model: Model, maze: Maze) -> Figure:
-    cells = np.arange(len(maze.exits))
-    places, height = np.column_stack(np.divmod(cells, maze.width)[::-1]), len(cells) // maze.width
-    values = _values(model, cells)
-    is_open = np.array([mark != "#" for mark in maze.exits])
-    inches = min(16, max(5, max(maze.width, height) / 5)) / max(maze.width, height)
-    figure = Figure(figsize=(max(5, inches * maze.width + 1.4), max(2.5, inches * height + 0.8)), layout="constrained")
-    axes = figure.add_subplot(title=f"{model.name}: the move from each cell")
-    shades = np.where(is_open, to_real(1, model.value_fraction_bits) * values.max(axis=1), np.nan)
-    image = axes.imshow(shades.reshape(height, -1), cmap=colormaps["Blues"].with_extremes(bad=INK), alpha=0.55)
-    figure.colorbar(image, label="Value", shrink=0.8)
-    closed = [(cell, way) for cell in cells[is_open].tolist() for way in {0, 1, 2, 3} - set(maze.moves(cell))]
-    walls = [[places[cell] + (WAYS[way] + side * WAYS[way - 1]) / 2 for side in (-1, 1)] for cell, way in closed]
-    axes.add_collection(LineCollection(walls, colors=INK, linewidths=min(2, 10 * inches), clip_on=False))
-    moving = is_open & ~np.isin(cells, maze.goals) & (values.max(axis=1) != 0)
-    arrows = 0.65 * WAYS[values[moving].argmax(axis=1)]
-    axes.quiver(*places[moving].T, *arrows.T, pivot="mid", angles="xy", units="xy", scale=1, width=0.07, color=INK)
-    axes.plot(*places[list(maze.goals)].T, "*", color=RED, markersize=12)
-    axes.plot(*places[[] if maze.start is None else [maze.start]].T, "o", color=GREEN, fillstyle="none", markersize=13)
-    return figure
-
-
 def policy_map(model: Model) -> Figure:
-    figure = Figure(figsize=(7.5, 4.4))
-    figure.subplots_adjust(left=0.11, right=0.79, bottom=0.12, top=0.85, wspace=0.12)
+    figure = Figure(figsize=(7.5, 4.4), layout="constrained")
     figure.suptitle(f"{model.name}: the action chosen")
-    colours = colormaps["tab10"](np.arange(model.actions.count) % 10)
+    masks, count = set(model.state_masks) or {-1}, model.actions.count
+    possible = [action for action in range(count) if any(mask >> action & 1 for mask in masks)]
+    palette = colormaps["tab10"] if len(possible) <= MOST_COLOURS else colormaps["turbo"].resampled(len(possible))
+    colours = np.zeros((count, 4))
+    colours[possible] = palette(np.arange(len(possible)))
     names = [_plain(str(name)) for name in model.action_names or range(model.actions.first, model.actions.last + 1)]
     if not isinstance(model.observation, Discrete):
         _over_readings(figure, model, model.observation.channels, colours)
@@ -56,14 +36,15 @@ def policy_map(model: Model) -> Figure:
         _over_actions(figure, model, model.observation.first, colours)
     else:
         _over_states(figure, model, model.observation, colours)
-    handles = [Patch(color=colour, label=name) for colour, name in zip(colours[:10], names, strict=False)]
-    figure.legend(handles=handles, loc="center right", frameon=False, title="Action")
+    listed = possible[:: 1 + (len(possible) - 1) // MOST_COLOURS]
+    handles = [Patch(color=colours[action], label=names[action]) for action in listed]
+    figure.legend(handles=handles, loc="outside right center", frameon=False, title="Action")
     return figure
 
 
 def _over_actions(figure: Figure, model: Model, state: int, colours: Colours) -> None:
     figure.suptitle(f"{model.name}: the value of each action")
-    (values,) = _values(model, np.array([state]))
+    (values,) = values_of(model, np.array([state]))
     axes = figure.add_subplot(xlabel="Action", ylabel="Its value")
     heights = to_real(1, model.value_fraction_bits) * np.where(values == model.forbidden, 0, values)
     axes.bar(model.actions.first + np.arange(len(values)), heights, color=colours)
@@ -71,33 +52,50 @@ def _over_actions(figure: Figure, model: Model, state: int, colours: Colours) ->
 
 
 def _over_states(figure: Figure, model: Model, space: Discrete, colours: Colours) -> None:
-    states = space.first + np.arange(min(space.count, MOST_STATES))
-    values, axes = _values(model, states), figure.add_subplot(xlabel="State", ylabel="Its value")
+    states = np.arange(space.first, space.last + 1, 1 + (space.count - 1) // MOST_STATES)
+    values, axes = values_of(model, states), figure.add_subplot(xlabel="State", ylabel="Its value")
     best = to_real(1, model.value_fraction_bits) * values.max(axis=1)
     axes.scatter(states, best, c=colours[values.argmax(axis=1)], s=40 if len(states) < 100 else 8)
     axes.locator_params("x", integer=True)
+    if 0 < len(model.state_names) <= MOST_NAMES:
+        axes.set_xticks(states, map(_plain, model.state_names), rotation=45, ha="right")
 
 
 def _over_readings(figure: Figure, model: Model, channels: tuple[Channel, ...], colours: Colours) -> None:
-    """A third element that is a switch gets a panel for each position."""
-    reach = 2 * ACTIVATION_ONE if isinstance(model.function, Network) else 2**15
-    spans = [np.linspace(-1, 1, RESOLUTION) * min(channel.limit, reach) for channel in channels[:2]]
-    grid = np.meshgrid(*spans)
+    """A third reading that is a switch gets a panel for each position."""
+    reach = 5 * ACTIVATION_ONE // 4 if isinstance(model.function, Network) else 2**15
+    limits = np.array([min(channel.limit, reach) for channel in channels])
+    leading = _by_sway(model, limits)[:3]
+    switch = next((index for index in leading[::-1] if len(leading) == 3 and _positions(channels[index])), None)
+    shown = sorted([index for index in leading if index != switch][:2])
+    grid = np.meshgrid(*(np.linspace(-1, 1, RESOLUTION) * limits[index] for index in shown))
     codes = np.zeros((grid[0].size, len(channels)), np.int64)
-    codes[:, :2] = np.column_stack([axis.ravel() for axis in grid])
-    ends = [c.offset + span[at] / c.scale for c, span in zip(channels, spans, strict=False) for at in (0, -1)]
+    codes[:, shown] = np.column_stack([axis.ravel() for axis in grid])
+    ends = [channels[at].offset + side * limits[at] / channels[at].scale for at in shown for side in (-1, 1)]
     left, right, bottom, top = [*ends, 0, 1][:4]
-    positions = _positions(channels[2]) if len(channels) > 2 else range(0)
-    if len(channels) > 2 + bool(positions):
+    positions = range(1) if switch is None else _positions(channels[switch])
+    if len(channels) > 2 + (switch is not None):
         figure.suptitle(f"{figure.get_suptitle()}, with the rest at mid-range")
-    for panel, axes in enumerate(figure.subplots(1, len(positions) or 1, squeeze=False)[0]):
-        if positions:
-            codes[:, 2] = round((positions[panel] - channels[2].offset) * channels[2].scale)
-            axes.set_title(f"{_label(channels, 2)} = {positions[panel]}", fontsize="medium")
-        chosen = _values(model, codes).argmax(axis=1).reshape(-1, RESOLUTION)
+    for position, axes in zip(positions, figure.subplots(1, len(positions), squeeze=False)[0], strict=True):
+        if switch is not None:
+            codes[:, switch] = round((position - channels[switch].offset) * channels[switch].scale)
+            axes.set_title(f"{_label(channels, switch)} = {position}", fontsize="medium")
+        chosen = values_of(model, codes).argmax(axis=1).reshape(-1, RESOLUTION)
         axes.imshow(colours[chosen], origin="lower", aspect="auto", extent=(left, right, bottom, top))
-        axes.set(xlabel=_label(channels, 0), ylabel=_label(channels, min(1, len(channels) - 1)))
-        axes.yaxis.set_visible(len(channels) > 1 and panel == 0)
+        axes.set(xlabel=_label(channels, shown[0]), ylabel=_label(channels, shown[-1]))
+        axes.yaxis.set_visible(len(shown) > 1 and position == positions[0])
+
+
+def _by_sway(model: Model, limits: Ints) -> list[int]:
+    """The first readings, from the one whose change alters the action most often."""
+    draws = np.random.default_rng(0).integers(-limits, limits, (2, SWAY_TRIALS, len(limits)), endpoint=True)
+    usual = values_of(model, draws[0]).argmax(axis=1)
+
+    def kept(index: int) -> int:
+        changed = np.where(np.arange(len(limits)) == index, draws[1], draws[0])
+        return int((values_of(model, changed).argmax(axis=1) == usual).sum())
+
+    return sorted(range(min(len(limits), MOST_READINGS)), key=kept)
 
 
 def _positions(channel: Channel) -> range:
@@ -111,7 +109,7 @@ def _label(channels: tuple[Channel, ...], index: int) -> str:
     return _plain((channel.name or f"Element {index}") + (channel.unit and f" ({channel.unit})"))
 
 
-def _values(model: Model, observations: Ints) -> Ints:
+def values_of(model: Model, observations: Ints) -> Ints:
     parts, weights = np.array_split(observations, 1 + len(observations) // 1024), np.array(model.weights)
     return np.concatenate([policy.evaluate(model, weights, part) for part in parts])
 
