@@ -80,6 +80,19 @@ def test_names_for_several_observations(read, header):
     assert (log.seen.dtype, log.states) == (np.float32, None)
 
 
+@pytest.mark.parametrize("form", ['"[{}, {}]"', "[ {}  {} ]", '"({}, {})"', '"[np.float32({}),\n np.float32({})]"'])
+@pytest.mark.parametrize("name", ["state", "place"])
+def test_a_cell_may_hold_a_list_of_observations(read, form, name):
+    one, two = form.format(1.5, -2), form.format(3, "4e-1")
+    log = read(f"{name},action,reward,next_{name},done\n{two},0,1,None,1\n{one},0,1,{two},0\n")
+    assert log.observation_names == (f"{name}_0", f"{name}_1")
+    assert [log.seen[1].tolist(), log.following[1].tolist()] == [[1.5, -2], pytest.approx([3, 0.4])]
+
+
+def test_words_in_brackets_are_names(read):
+    assert read("s,a,r\n[idle],0,0\n[busy],0,0").state_names == ("[busy]", "[idle]")
+
+
 def test_next_columns_are_matched_by_name_not_order(read):
     assert read("x,y,a,r,next_y,next_x\n1,2,0,0,4,3\n").following.tolist() == [[3, 4]]
 
@@ -89,6 +102,11 @@ def test_clocks_counters_and_free_text_are_not_observations(read):
     log = read(",clock,n,T,Lux (lx),door,remark,action,reward\n" + rows)
     assert log.observation_names == ("t", "lux (lx)", "door")
     assert log.seen.tolist() == [[20.5, 1.5, 1], [21.5, 2.5, 0]]
+
+
+def test_nor_are_dates_or_a_learners_own_records(read):
+    rows = "10.03.2026,2026-03-10,1.5,0,1,0.3,0.1\n" * 2
+    assert read("day,when,x,action,reward,Q_value,TD error\n" + rows).observation_names == ("x",)
 
 
 def test_the_problem_file_maps_columns(read):
@@ -185,6 +203,12 @@ def test_a_bad_cell_is_reported_with_its_line_and_column(read, cell, column):
         ('s,a,r,note\n0,0,1,"hm\n0,0,1,ok', "line 2, column 4 .*never closed"),
         ('s,a,r\n0,0,0.5\n0,0,"1,500"', "line 3, column 3 .*decimal or thousands"),
         ("s;a;r\n0;0;0,5\n0;0;1.500", "line 3, column 3 .*decimal or thousands"),
+        ('x,lux,a,r\n0,"1,200.5",0,0\n0,"1,300.5",0,0', "line 2, column 2 .*unexpected '1,200.5'"),
+        ("x,temp,a,r\n0,21.5 °C,0,0\n0,22 °C,0,0", "line 2, column 2 .*unexpected '21.5 °c'"),
+        ("s,a,r\n[1 2],0,1\n[1 2],0,1\n[1],0,1", "line 4, column 1 .*not a list of 2"),
+        ("s,a,r\n[1 2],0,1\n[1 oops],0,1", "line 3, column 1 .*unexpected 'oops'"),
+        ("s,a,r\n(1.5),0,1\n(2.5),0,1\n3.5,0,1", "line 4, column 1 .*not a list of 1"),
+        ("s,a,r,sp\n[1 2],0,1,[1 2 3]", "line 2, column 4 .*has 2 numbers and the next has 3"),
         ("s,a,r\n0,0,1\n1,0,1\n1000000,0,1", "line 4, column 1 .*at most 1,000,000"),
         ("s,a,r\n0,0,1\n1,1,1\n1,4096,1", "line 4, column 2 .*at most 4,096"),
         ("episode,s,a,r\n1,0,0,1\n2,0,0,1", "no step whose next state is known"),

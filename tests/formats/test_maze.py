@@ -82,6 +82,11 @@ def test_micromouse_cells_may_be_narrow_and_open_to_the_outside(read):
     assert read("+ +-+\n|S  |\n+-+ +\n|G   \n+-+-+") == read(MOUSE)
 
 
+@pytest.mark.parametrize("post", " .")
+def test_a_post_may_be_left_out(read, post):
+    assert read(MOUSE.replace("o---o   o", f"o---{post}   o")) == read(MOUSE)
+
+
 @pytest.mark.parametrize(
     ("text", "goals", "message"),
     [

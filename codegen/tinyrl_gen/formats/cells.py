@@ -4,7 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from itertools import pairwise
+from itertools import chain, pairwise
+from statistics import mode
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,8 @@ Mask = NDArray[np.bool_]
 FLAGS = dict.fromkeys(["true", "t", "yes", "y", "on"], 1.0) | dict.fromkeys(["false", "f", "no", "n", "off"], 0.0)
 NO_VALUE = re.compile(r"|[-+]?(nan|inf|infinity)|null|n/?a|#.*[!?a]")  # the last: #N/A, #DIV/0! and their like
 INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\0\x1a\u200b\ufeff]")  # a terminal's colours, and padding
+DRESSED = re.compile(r"[-+]?\d+([ ,.']\d{3})*([.,]\d+)? ?\D{0,5}")  # with grouped digits, or a unit
+LIST, LIST_MARKS = re.compile(r"(?s)\s*[\[(].*[\])]\s*"), re.compile(r"np\.\w+|[\[\](),;]")
 LARGEST = float(np.finfo(np.float32).max)
 MOST_WORDS = 1_000_000
 
@@ -24,8 +27,8 @@ MOST_WORDS = 1_000_000
 class Column:
     """Each cell is a number or a word. An empty cell is the word ""."""
 
-    def __init__(self, sheet: Sheet, index: int, lines: NDArray[np.int32]) -> None:
-        self.path, self.name = sheet.path, sheet.header[index]
+    def __init__(self, sheet: Sheet, index: int, lines: NDArray[np.int32], suffix: str) -> None:
+        self.path, self.name = sheet.path, sheet.header[index] + suffix
         self.index, self.lines = index, lines
         self.values = np.zeros(len(lines))  # 0 for a word
         self.codes = np.zeros(len(lines), np.int32)  # 0 for a number
@@ -132,21 +135,49 @@ class DecimalMarks:
                 raise doubt
 
 
-def read_columns(sheet: Sheet, indexes: Iterable[int]) -> dict[int, Column]:
-    lines = np.zeros(sheet.most_rows, np.int32)
-    columns = {index: Column(sheet, index, lines) for index in sorted(indexes)}
+def read_columns(sheet: Sheet, single: Iterable[int], listing: Iterable[int]) -> dict[int, list[Column]]:
+    """A column of `listing` may hold lists, such as [0.5, 2]. It then gives a Column for each element."""
+    lines, first = np.zeros(sheet.most_rows, np.int32), next(sheet.batches())
+    lengths = dict.fromkeys(single, 0) | {index: list_length(first.columns[index]) for index in listing}
+    columns = {
+        index: [Column(sheet, index, lines, suffix) for suffix in [f"_{at}" for at in range(length)] or [""]]
+        for index, length in sorted(lengths.items())
+    }
     marks, count = DecimalMarks(), 0
     for batch in sheet.batches():
         rows = slice(count, count := count + len(batch.lines))
         lines[rows] = batch.lines
-        for index, column in columns.items():
-            text = "\n".join(batch.columns[index])
-            marks.note(column, rows.start, text)
-            column.store(rows, batch.columns[index], text)
+        for index, group in columns.items():
+            whole = batch.columns[index]
+            parts = _unpacked(group, rows.start, whole) if lengths[index] else [whole]
+            for column, cells in zip(group, parts, strict=True):
+                text = "\n".join(cells)
+                marks.note(column, rows.start, text)
+                column.store(rows, cells, text)
     marks.check(sheet.delimiter)
-    for column in columns.values():
+    for column in chain(*columns.values()):
         column.values, column.codes = column.values[:count], column.codes[:count]
     return columns
+
+
+def _elements(cell: str) -> list[str]:
+    """Of a list or a tuple as Python or NumPy prints it. Anything else has none."""
+    return LIST_MARKS.sub(" ", cell).split() if LIST.fullmatch(cell) else []
+
+
+def list_length(cells: Sequence[str]) -> int:
+    """The usual one, if the cells hold lists of numbers; else 0."""
+    lists = [_elements(cell) for cell in cells if word(cell) != "none" and not NO_VALUE.fullmatch(word(cell))]
+    return mode(map(len, lists)) if is_measured([*chain(*lists[:10])]) else 0
+
+
+def _unpacked(group: list[Column], first_row: int, cells: Sequence[str]) -> list[tuple[str, ...]]:
+    """A cell with no value has none for any element."""
+    lists = [_elements(cell) or ([] if re.search(r"\d", cell) else [cell] * len(group)) for cell in cells]
+    for row, elements in enumerate(lists, first_row):
+        if len(elements) != len(group):
+            raise group[0].error(row, f"this is not a list of {len(group)}, as the other rows hold: remove the row")
+    return list(zip(*lists, strict=True))
 
 
 def word(cell: str) -> str:
@@ -167,9 +198,10 @@ def name_of(value: float) -> str:
 
 
 def is_measured(cells: Sequence[str]) -> bool:
-    """Most cells that are filled are numbers or flags."""
+    """Most cells that are filled are numbers or flags. A dressed number counts, so that it gets reported."""
     filled = [word(cell) for cell in cells if cell.strip()]
-    return 2 * sum(cell in FLAGS or number(cell) is not None for cell in filled) > len(filled)
+    measured = [cell for cell in filled if cell in FLAGS or number(cell) is not None or DRESSED.fullmatch(cell)]
+    return 2 * len(measured) > len(filled)
 
 
 def is_counting(cells: Sequence[str]) -> bool:

@@ -81,12 +81,14 @@ def _read(path: Path, given: Columns) -> tuple[dict[str, Column], list[Column], 
     """The columns by role, then the observations before and after each step."""
     sheet = read_sheet(path, given.is_known)
     layout = find_layout(sheet, given)
-    columns = read_columns(sheet, [*layout.roles.values(), *layout.observations, *layout.next_observations])
-    return (
-        {role: columns[index] for role, index in layout.roles.items()},
-        [columns[index] for index in layout.observations],
-        [columns[index] for index in layout.next_observations],
-    )
+    columns = read_columns(sheet, layout.roles.values(), [*layout.observations, *layout.next_observations])
+    before = [column for index in layout.observations for column in columns[index]]
+    after = [column for index in layout.next_observations for column in columns[index]]
+    if after and len(after) != len(before):
+        raise after[0].error(
+            0, f"an observation has {len(before)} numbers and the next has {len(after)}: log both alike"
+        )
+    return {role: columns[index][0] for role, index in layout.roles.items()}, before, after
 
 
 def _endings(roles: dict[str, Column], steps: Mask) -> tuple[Mask, Mask]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tinyrl_gen.errors import InputError
-from tinyrl_gen.formats.cells import is_counting, is_measured
+from tinyrl_gen.formats.cells import is_counting, is_measured, list_length
 from tinyrl_gen.formats.sheet import Sheet
 
 # Names are compared as `key` gives them. The earlier one wins: beside `action`, `a` is an acceleration.
@@ -25,7 +25,7 @@ EARLIER = re.compile(r"^(current|curr?|previous|prev|old)|before$")
 BOOKKEEPING = re.compile(
     r"|id|idx|index|unnamed\d*|(total|global|episode)steps?|step(id|idx|no|count)|epsilon|seed|notes?|comments?|info"
     r"|(date|time|timestamp|datetime|uptime|elapsed|millis|micros|epoch|unixtime)(s|ms|us|ns|sec|seconds|utc)?"
-    r"|.*(reward|return).*|(next)?action.*"
+    r"|.*(reward|return).*|(next)?action.*|q(val|value)s?\d*|maxq|qmax|tderror|learningrate"
 )
 # These are observations unless they count up: T is a temperature as often as a time.
 COUNTER = re.compile(r"[tink]|t?[mu]?s|seconds?|no|nr|row|line|sample|seq|count|counter|frame|iter|iteration|ticks?")
@@ -108,7 +108,7 @@ def _observations(
         _refuse_twins(sheet, [(index, _parse(free[index])[0]) for index in known])
         return known
     others = [index for index in present if any(sample[index]) and not _is_bookkeeping(free[index], sample[index])]
-    if measured := [index for index in others if is_measured(sample[index])]:
+    if measured := [index for index in others if is_measured(sample[index]) or list_length(sample[index])]:
         return measured
     if len(others) != 1:
         raise _missing(sheet, "no state or observation column")

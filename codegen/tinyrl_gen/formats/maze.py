@@ -114,7 +114,7 @@ def _micromouse(path: Path, rows: list[Row]) -> Grid:
 def _check_posts(row: Row, pitch: int) -> None:
     for position in range(len(row.cells)):
         if position % pitch == 0:
-            row.expect(position, POSTS, "a post, o or +, belongs here")
+            row.expect(position, POSTS + " .", "a post, o or +, belongs here")
         else:
             allowed = "- " if position % pitch == 1 else row.cells[position - 1]
             row.expect(position, allowed, "between two posts, write only - or only spaces")

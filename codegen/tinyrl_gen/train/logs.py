@@ -41,8 +41,9 @@ class LogTrainer:
             self._model, sweeps = settled(self._model, log, self._support)
             self._steps, self._stopped = len(log.actions), f"the values settled after {sweeps:,} sweeps of the log"
         else:
-            for self._steps, self._model in rehearsed(self._model, log, self._support, self._survey, options):
-                progress(Point(self._steps, None), options.steps or UPDATES)
+            for steps, model in rehearsed(self._model, log, self._support, self._survey, options):
+                self._steps, self._model = steps, model
+                progress(Point(steps, None), options.steps or UPDATES)
             self._stopped = "each replayed a batch from the log"
         return []
 

@@ -30,12 +30,12 @@ def maze_policy(model: Model, maze: Maze) -> Figure:
 
     side = max(maze.width, height)
     inches = min(14, max(4.5, side / 4)) / side
-    figure = Figure(figsize=(max(6, inches * maze.width + 1.7), max(3, inches * height + 1.2)), layout="compressed")
+    figure = Figure(figsize=(max(6, inches * maze.width + 1.7), max(3, inches * height + 1.2)), layout="constrained")
     axes, points = figure.add_subplot(title=f"{model.name}: the policy"), 72 * inches
     axes.locator_params(integer=True, min_n_ticks=1)
     axes.imshow(is_wall.reshape(height, -1), cmap=ListedColormap([GREY, INK]), vmin=0, vmax=1, interpolation="none")
     image = axes.imshow(np.ma.masked_less(moves, 0).reshape(height, -1), cmap=SHADES, vmin=0, interpolation="none")
-    figure.colorbar(image, label="Moves to the goal", ticks=MaxNLocator(integer=True), fraction=0.04, aspect=30)
+    figure.colorbar(image, label="Moves to the goal", ticks=MaxNLocator(integer=True), shrink=0.8, aspect=30)
     _draw_thin_walls(axes, maze, places, points)
 
     route = [int(moves.argmax()) if maze.start is None else maze.start]
