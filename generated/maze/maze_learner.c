@@ -9,6 +9,7 @@
 #define VALUE_TO_TARGET (INT32_C(1) << 14)
 #define EXPLORATION_FLOOR 6554u /* 10%, of 65536 */
 #define EXPLORATION_DECAY 20u /* at each action */
+#define TRAINED_EXPLORATION 6554u /* 10% */
 #define RATE_SHIFT 1u /* a step size of 1/2 */
 #define TRAINED_RATE_SHIFT 1u /* 1/2 */
 #define SLOWEST_RATE_SHIFT 15u
@@ -39,9 +40,9 @@ static int32_t back_up(maze_reward_t reward, int32_t future)
 
 static int32_t best_value(const maze_value_t values[MAZE_ACTIONS])
 {
-    int32_t best = values[0];
+    int32_t best = -INT16_MAX;
 
-    for (size_t i = MAZE_ACTIONS - 1; i > 0u; i--) {
+    for (size_t i = 0; i < MAZE_ACTIONS; i++) {
         best = values[i] > best ? values[i] : best;
     }
     return best;
@@ -60,11 +61,11 @@ static int32_t future(const maze_learner_t *learner, maze_state_t next)
 /* Moves a value towards its target. Rounding at random lets steps of less than its last place add up. */
 static void update(maze_learner_t *learner, maze_state_t state, size_t action, int32_t target)
 {
-    int16_t *value = &learner->weights[(size_t)state * MAZE_ACTIONS + action];
-    const int32_t step = (target - *value * VALUE_TO_TARGET) >> learner->rate_shift;
+    int16_t *values = &learner->weights[(size_t)state * MAZE_ACTIONS];
+    const int32_t step = (target - values[action] * VALUE_TO_TARGET) >> learner->rate_shift;
     const int32_t dither = (int32_t)(random_bits(learner) >> (32 - TARGET_BITS));
 
-    *value = (int16_t)clamp(*value + ((step + dither) >> TARGET_BITS), INT16_MAX);
+    values[action] = (int16_t)clamp(values[action] + ((step + dither) >> TARGET_BITS), INT16_MAX);
 }
 
 static void start(maze_learner_t *learner, uint32_t seed, uint16_t exploration, uint8_t rate_shift)
@@ -77,7 +78,7 @@ static void start(maze_learner_t *learner, uint32_t seed, uint16_t exploration, 
 
 void maze_init_trained(maze_learner_t *learner, uint32_t seed)
 {
-    start(learner, seed, EXPLORATION_FLOOR, TRAINED_RATE_SHIFT);
+    start(learner, seed, TRAINED_EXPLORATION, TRAINED_RATE_SHIFT);
     for (size_t i = 0; i < MAZE_WEIGHTS; i++) {
         learner->weights[i] = maze_weights[i];
     }
@@ -140,7 +141,10 @@ void maze_learn(maze_learner_t *learner, maze_state_t state, maze_action_t actio
     if (state >= MAZE_STATES || next >= MAZE_STATES || action >= MAZE_ACTIONS || (learner->flags & FROZEN)) {
         return;
     }
-    if (learner->weights[(size_t)state * MAZE_ACTIONS + action] == MAZE_FORBIDDEN) {
+
+    const int16_t *values = &learner->weights[(size_t)state * MAZE_ACTIONS];
+
+    if (values[action] == MAZE_FORBIDDEN) {
         return;
     }
     update(learner, state, action,
@@ -170,12 +174,10 @@ maze_reward_t maze_reward_from_milli(int32_t thousandths)
     return (int16_t)(code > INT16_MAX ? INT16_MAX : code < -INT16_MAX ? -INT16_MAX : code);
 }
 
-#define SAVE_CRC (MAZE_SAVE_SIZE - 4u) /* where the checksum starts */
-
-typedef char the_learner_must_have_no_hidden_padding[sizeof(maze_learner_t) == SAVE_CRC - MAZE_SAVE_HEADER ? 1 : -1];
+typedef char the_learner_must_have_no_hidden_padding[sizeof(maze_learner_t) == MAZE_SAVE_CRC - MAZE_SAVE_HEADER ? 1 : -1];
 
 /* "TRL", the format's version, and the layout's id. */
-static const uint8_t save_header[MAZE_SAVE_HEADER] = {0x54, 0x52, 0x4C, 0x01, 0xAA, 0x7A, 0xE8, 0xBA};
+static const uint8_t save_header[MAZE_SAVE_HEADER] = {0x54, 0x52, 0x4C, 0x01, 0x2C, 0xEB, 0xF1, 0x51};
 
 /* Where a byte of the save lies in the learner. */
 static size_t place(size_t at)
@@ -210,22 +212,18 @@ uint32_t maze_crc(uint32_t crc, uint8_t byte)
     return crc;
 }
 
-/* Call it for each byte in turn, with a checksum that starts at UINT32_MAX. */
-uint8_t maze_save_byte(const maze_learner_t *learner, size_t at, uint32_t *crc)
+/* The last four bytes come from `crc`, the checksum of all that precedes them. */
+uint8_t maze_save_byte(const maze_learner_t *learner, size_t at, uint32_t crc)
 {
-    if (at >= SAVE_CRC) {
-        return (uint8_t)(~*crc >> (8u * (at - SAVE_CRC)));
+    if (at >= MAZE_SAVE_CRC) {
+        return (uint8_t)(~crc >> (8u * (at - MAZE_SAVE_CRC)));
     }
-
-    const uint8_t byte = at < MAZE_SAVE_HEADER ? save_header[at] : ((const uint8_t *)learner)[place(at)];
-
-    *crc = maze_crc(*crc, byte);
-    return byte;
+    return at < MAZE_SAVE_HEADER ? save_header[at] : ((const uint8_t *)learner)[place(at)];
 }
 
 void maze_load_byte(maze_learner_t *learner, size_t at, uint8_t byte)
 {
-    if (at >= MAZE_SAVE_HEADER && at < SAVE_CRC) {
+    if (at >= MAZE_SAVE_HEADER && at < MAZE_SAVE_CRC) {
         ((uint8_t *)learner)[place(at)] = byte;
     }
 }
@@ -235,7 +233,10 @@ void maze_save(const maze_learner_t *learner, uint8_t bytes[MAZE_SAVE_SIZE])
     uint32_t crc = UINT32_MAX;
 
     for (size_t at = 0; at < MAZE_SAVE_SIZE; at++) {
-        bytes[at] = maze_save_byte(learner, at, &crc);
+        bytes[at] = maze_save_byte(learner, at, crc);
+        if (at < MAZE_SAVE_CRC) {
+            crc = maze_crc(crc, bytes[at]);
+        }
     }
 }
 

@@ -65,7 +65,7 @@ void maze_set_learning_rate(maze_learner_t *learner, uint8_t shift);
 void maze_freeze(maze_learner_t *learner, bool frozen);
 
 #define MAZE_SAVE_SIZE 92u
-#define MAZE_LAYOUT_ID UINT32_C(0xBAE87AAA) /* a save loads exactly when this matches */
+#define MAZE_LAYOUT_ID UINT32_C(0x51F1EB2C) /* a save loads exactly when this matches */
 
 /* The whole state, checksummed, and the same on every core. To keep it through a power cut, see maze_store.h. */
 void maze_save(const maze_learner_t *learner, uint8_t bytes[MAZE_SAVE_SIZE]);
@@ -75,9 +75,10 @@ bool maze_load(maze_learner_t *learner, const uint8_t *bytes, size_t size);
 
 /* The same a byte at a time, for the store. Firmware has no need of these. */
 #define MAZE_SAVE_HEADER 8u
+#define MAZE_SAVE_CRC (MAZE_SAVE_SIZE - 4u) /* where the checksum starts */
 #define MAZE_CRC_RESIDUE UINT32_C(0xDEBB20E3) /* after a whole save, from UINT32_MAX */
 uint32_t maze_crc(uint32_t crc, uint8_t byte);
-uint8_t maze_save_byte(const maze_learner_t *learner, size_t at, uint32_t *crc);
+uint8_t maze_save_byte(const maze_learner_t *learner, size_t at, uint32_t crc);
 void maze_load_byte(maze_learner_t *learner, size_t at, uint8_t byte);
 
 /* A reward from thousandths of its unit. It saturates at plus and minus 8. */

@@ -6,75 +6,80 @@
 /* A slot holds a save, then a sequence number, then that number inverted. It is written in that order. */
 #define BLOCK MAZE_STORE_BLOCK
 
+typedef enum {
+    UNREADABLE,
+    BROKEN, /* blank, torn, or of another layout */
+    WHOLE,
+    CURRENT /* whole, and the same as the learner that it was compared with */
+} verdict_t;
+
 typedef struct {
     uint32_t slot;
     uint32_t sequence;
-    bool whole;   /* its header, checksum and sequence number are all right */
-    bool current; /* it holds exactly the learner that it was compared with */
 } record_t;
 
-static uint32_t address_of(const maze_store_t *store, uint32_t slot)
-{
-    return store->address + slot * store->slot_size;
-}
-
-/* Reads a slot once, comparing it with `learner` or, if `destination` is not NULL, copying it there. */
-static void examine(const maze_store_t *store, record_t *record, const maze_learner_t *learner,
-                    maze_learner_t *destination)
+/* Reads a slot once, and finds its sequence number. It compares the save with `learner`, and copies it
+ * to `destination`. Either may be NULL. */
+static verdict_t examine(const maze_store_t *store, record_t *record, const maze_learner_t *learner,
+                         maze_learner_t *destination)
 {
     uint8_t block[BLOCK];
-    uint32_t crc = UINT32_MAX, learner_crc = UINT32_MAX, trailer[2] = {0, 0};
+    uint32_t crc = UINT32_MAX;
+    uint64_t tail = 0; /* the last eight bytes */
 
-    record->whole = false;
-    record->current = learner != NULL;
     for (size_t at = 0; at < MAZE_SAVE_SIZE + 8u; at++) {
-        if (at % BLOCK == 0u && !store->read(store->context, address_of(store, record->slot) + (uint32_t)at, block, BLOCK)) {
-            return;
+        if (at % BLOCK == 0u &&
+            !store->read(store->context, store->address + record->slot * store->slot_size + (uint32_t)at, block, BLOCK)) {
+            return UNREADABLE;
         }
 
         const uint8_t byte = block[at % BLOCK];
 
-        if (at >= MAZE_SAVE_SIZE) {
-            trailer[(at - MAZE_SAVE_SIZE) / 4u] |= (uint32_t)byte << (8u * ((at - MAZE_SAVE_SIZE) % 4u));
-            continue;
-        }
-        crc = maze_crc(crc, byte);
-        if ((at < MAZE_SAVE_HEADER || record->current) && byte != maze_save_byte(learner, at, &learner_crc)) {
+        if (at < MAZE_SAVE_CRC && (at < MAZE_SAVE_HEADER || learner != NULL) && byte != maze_save_byte(learner, at, 0)) {
             if (at < MAZE_SAVE_HEADER) {
-                return;
+                return BROKEN;
             }
-            record->current = false;
+            learner = NULL;
         }
         if (destination != NULL) {
             maze_load_byte(destination, at, byte);
         }
+        if (at < MAZE_SAVE_SIZE) {
+            crc = maze_crc(crc, byte);
+        }
+        tail = tail >> 8 | (uint64_t)byte << 56;
     }
-    record->sequence = trailer[0];
-    record->whole = crc == MAZE_CRC_RESIDUE && trailer[0] == ~trailer[1];
+    record->sequence = (uint32_t)tail;
+    if (crc != MAZE_CRC_RESIDUE || record->sequence != (uint32_t)(~tail >> 32)) {
+        return BROKEN;
+    }
+    return learner != NULL ? CURRENT : WHOLE;
 }
 
-/* The whole record with the latest sequence number, which may have wrapped round. */
-static void find_newest(const maze_store_t *store, record_t *newest, const maze_learner_t *learner)
+/* Finds the whole slot with the latest sequence number, which may have wrapped round.
+ * It gives up at a slot that cannot be read, since that one could be the newest. */
+static verdict_t find_newest(const maze_store_t *store, record_t *newest, const maze_learner_t *learner)
 {
-    record_t record;
+    verdict_t best = BROKEN;
 
-    newest->slot = store->slots - 1u;
-    newest->sequence = 0;
-    newest->whole = newest->current = false;
-    for (record.slot = 0; record.slot < store->slots; record.slot++) {
-        examine(store, &record, learner, NULL);
-        if (record.whole && (!newest->whole || record.sequence - newest->sequence < UINT32_C(0x80000000))) {
+    for (record_t record = {0, 0}; record.slot < store->slots; record.slot++) {
+        const verdict_t verdict = examine(store, &record, learner, NULL);
+
+        if (verdict == UNREADABLE) {
+            return UNREADABLE;
+        }
+        if (verdict != BROKEN && (best == BROKEN || record.sequence - newest->sequence <= INT32_MAX)) {
             newest->slot = record.slot;
             newest->sequence = record.sequence;
-            newest->whole = true;
-            newest->current = record.current;
+            best = verdict;
         }
     }
+    return best;
 }
 
-static bool program(const maze_store_t *store, uint32_t slot, uint32_t sequence, const maze_learner_t *learner)
+static bool program(const maze_store_t *store, const record_t *record, const maze_learner_t *learner)
 {
-    const uint32_t address = address_of(store, slot);
+    const uint32_t address = store->address + record->slot * store->slot_size;
     uint8_t block[BLOCK];
     uint32_t crc = UINT32_MAX;
 
@@ -83,10 +88,14 @@ static bool program(const maze_store_t *store, uint32_t slot, uint32_t sequence,
     }
     for (size_t at = 0; at < MAZE_STORE_SIZE; at++) {
         const size_t past = at - MAZE_SAVE_SIZE;
+        const uint8_t byte = at < MAZE_SAVE_SIZE ? maze_save_byte(learner, at, crc)
+                             : (uint8_t)((past < 4u ? record->sequence : ~record->sequence) >> (8u * (past % 4u)));
 
-        block[at % BLOCK] = at < MAZE_SAVE_SIZE ? maze_save_byte(learner, at, &crc)
-                            : (uint8_t)(past < 8u ? (past < 4u ? sequence : ~sequence) >> (8u * (past % 4u)) : 0xFFu);
-        if ((at + 1u) % BLOCK == 0u && !store->write(store->context, address + (uint32_t)(at + 1u - BLOCK), block, BLOCK)) {
+        if (at < MAZE_SAVE_CRC) {
+            crc = maze_crc(crc, byte);
+        }
+        block[at % BLOCK] = byte;
+        if (at % BLOCK == BLOCK - 1u && !store->write(store->context, address + (uint32_t)(at - at % BLOCK), block, BLOCK)) {
             return false;
         }
     }
@@ -95,25 +104,23 @@ static bool program(const maze_store_t *store, uint32_t slot, uint32_t sequence,
 
 bool maze_store_save(const maze_store_t *store, const maze_learner_t *learner)
 {
-    record_t record;
-
-    if (store->slots < 2u || store->slot_size < MAZE_STORE_SIZE) {
+    if (store->slot_size < MAZE_STORE_SIZE) {
         return false;
     }
-    find_newest(store, &record, learner);
-    if (record.current) {
-        return true;
-    }
 
+    record_t record = {UINT32_MAX, 0}; /* so that the first save goes to slot 0 */
+    const verdict_t newest = find_newest(store, &record, learner);
     const uint32_t sequence = record.sequence + 1u;
 
-    for (uint32_t free_slots = store->slots - (record.whole ? 1u : 0u); free_slots > 0u; free_slots--) {
+    if (newest == CURRENT || newest == UNREADABLE) {
+        return newest == CURRENT;
+    }
+    for (uint32_t tries = 1; tries < store->slots; tries++) {
         record.slot = record.slot + 1u < store->slots ? record.slot + 1u : 0u;
-        if (program(store, record.slot, sequence, learner)) {
-            examine(store, &record, learner, NULL);
-            if (record.whole && record.current && record.sequence == sequence) {
-                return true;
-            }
+        record.sequence = sequence;
+        if (program(store, &record, learner) && examine(store, &record, learner, NULL) == CURRENT &&
+            record.sequence == sequence) {
+            return true;
         }
     }
     return false;
@@ -121,11 +128,14 @@ bool maze_store_save(const maze_store_t *store, const maze_learner_t *learner)
 
 bool maze_store_load(const maze_store_t *store, maze_learner_t *learner)
 {
-    record_t record;
+    record_t record = {0, 0};
 
-    find_newest(store, &record, NULL);
-    if (record.whole) {
-        examine(store, &record, NULL, learner);
+    if (find_newest(store, &record, NULL) != WHOLE) {
+        return false;
     }
-    return record.whole;
+    if (examine(store, &record, NULL, learner) != WHOLE) {
+        maze_init_trained(learner, record.sequence); /* a part of a save must never run */
+        return false;
+    }
+    return true;
 }

@@ -8,6 +8,7 @@
 #define REWARD_TO_TARGET (INT32_C(1) << 4) /* targets have more fraction bits than rewards */
 #define EXPLORATION_FLOOR 6554u /* 10%, of 65536 */
 #define EXPLORATION_DECAY 7u /* at each action */
+#define TRAINED_EXPLORATION 6554u /* 10% */
 #define RATE_SHIFT 6u /* a step size of 1/64 */
 #define TRAINED_RATE_SHIFT 8u /* 1/256 */
 #define SLOWEST_RATE_SHIFT 15u
@@ -55,9 +56,9 @@ static int32_t back_up(maze_dqn_reward_t reward, int32_t future)
 
 static int32_t best_value(const maze_dqn_value_t values[MAZE_DQN_ACTIONS])
 {
-    int32_t best = values[0];
+    int32_t best = -INT32_MAX;
 
-    for (size_t i = MAZE_DQN_ACTIONS - 1; i > 0u; i--) {
+    for (size_t i = 0; i < MAZE_DQN_ACTIONS; i++) {
         best = values[i] > best ? values[i] : best;
     }
     return best;
@@ -114,8 +115,11 @@ static void update(maze_dqn_learner_t *learner, maze_dqn_state_t state, size_t a
         const int32_t delta = clamp(((sum >> (LAYER2_BITS - 1u)) + 1) >> 1, DELTA_LIMIT);
 
         carry = nudge(&weights[LAYER1_BIASES + i], (delta * ONE >> 1) + carry, shift, LAYER1_LIMIT);
-        for (size_t k = 0; k < LAYER1_INPUTS; k++) {
-            carry = nudge(&weights[LAYER1_MATRIX + i * LAYER1_INPUTS + k], (delta * activations[k] >> 1) + carry, shift, LAYER1_LIMIT);
+
+        int16_t *incoming = &weights[LAYER1_MATRIX + i * LAYER1_INPUTS];
+
+        for (const int16_t *input = activations; input != &activations[LAYER1_INPUTS]; input++) {
+            carry = nudge(incoming++, (delta * *input >> 1) + carry, shift, LAYER1_LIMIT);
         }
     }
 }
@@ -130,7 +134,7 @@ static void start(maze_dqn_learner_t *learner, uint32_t seed, uint16_t explorati
 
 void maze_dqn_init_trained(maze_dqn_learner_t *learner, uint32_t seed)
 {
-    start(learner, seed, EXPLORATION_FLOOR, TRAINED_RATE_SHIFT);
+    start(learner, seed, TRAINED_EXPLORATION, TRAINED_RATE_SHIFT);
     for (size_t i = 0; i < MAZE_DQN_WEIGHTS; i++) {
         learner->weights[i] = maze_dqn_weights[i];
     }
@@ -229,12 +233,10 @@ maze_dqn_reward_t maze_dqn_reward_from_milli(int32_t thousandths)
     return (int16_t)(code > INT16_MAX ? INT16_MAX : code < -INT16_MAX ? -INT16_MAX : code);
 }
 
-#define SAVE_CRC (MAZE_DQN_SAVE_SIZE - 4u) /* where the checksum starts */
-
-typedef char the_learner_must_have_no_hidden_padding[sizeof(maze_dqn_learner_t) == SAVE_CRC - MAZE_DQN_SAVE_HEADER ? 1 : -1];
+typedef char the_learner_must_have_no_hidden_padding[sizeof(maze_dqn_learner_t) == MAZE_DQN_SAVE_CRC - MAZE_DQN_SAVE_HEADER ? 1 : -1];
 
 /* "TRL", the format's version, and the layout's id. */
-static const uint8_t save_header[MAZE_DQN_SAVE_HEADER] = {0x54, 0x52, 0x4C, 0x01, 0xC1, 0xAD, 0xB4, 0x06};
+static const uint8_t save_header[MAZE_DQN_SAVE_HEADER] = {0x54, 0x52, 0x4C, 0x01, 0xC5, 0x12, 0xCF, 0x29};
 
 /* Where a byte of the save lies in the learner. */
 static size_t place(size_t at)
@@ -269,22 +271,18 @@ uint32_t maze_dqn_crc(uint32_t crc, uint8_t byte)
     return crc;
 }
 
-/* Call it for each byte in turn, with a checksum that starts at UINT32_MAX. */
-uint8_t maze_dqn_save_byte(const maze_dqn_learner_t *learner, size_t at, uint32_t *crc)
+/* The last four bytes come from `crc`, the checksum of all that precedes them. */
+uint8_t maze_dqn_save_byte(const maze_dqn_learner_t *learner, size_t at, uint32_t crc)
 {
-    if (at >= SAVE_CRC) {
-        return (uint8_t)(~*crc >> (8u * (at - SAVE_CRC)));
+    if (at >= MAZE_DQN_SAVE_CRC) {
+        return (uint8_t)(~crc >> (8u * (at - MAZE_DQN_SAVE_CRC)));
     }
-
-    const uint8_t byte = at < MAZE_DQN_SAVE_HEADER ? save_header[at] : ((const uint8_t *)learner)[place(at)];
-
-    *crc = maze_dqn_crc(*crc, byte);
-    return byte;
+    return at < MAZE_DQN_SAVE_HEADER ? save_header[at] : ((const uint8_t *)learner)[place(at)];
 }
 
 void maze_dqn_load_byte(maze_dqn_learner_t *learner, size_t at, uint8_t byte)
 {
-    if (at >= MAZE_DQN_SAVE_HEADER && at < SAVE_CRC) {
+    if (at >= MAZE_DQN_SAVE_HEADER && at < MAZE_DQN_SAVE_CRC) {
         ((uint8_t *)learner)[place(at)] = byte;
     }
 }
@@ -294,7 +292,10 @@ void maze_dqn_save(const maze_dqn_learner_t *learner, uint8_t bytes[MAZE_DQN_SAV
     uint32_t crc = UINT32_MAX;
 
     for (size_t at = 0; at < MAZE_DQN_SAVE_SIZE; at++) {
-        bytes[at] = maze_dqn_save_byte(learner, at, &crc);
+        bytes[at] = maze_dqn_save_byte(learner, at, crc);
+        if (at < MAZE_DQN_SAVE_CRC) {
+            crc = maze_dqn_crc(crc, bytes[at]);
+        }
     }
 }
 

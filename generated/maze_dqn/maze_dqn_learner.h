@@ -65,7 +65,7 @@ void maze_dqn_set_learning_rate(maze_dqn_learner_t *learner, uint8_t shift);
 void maze_dqn_freeze(maze_dqn_learner_t *learner, bool frozen);
 
 #define MAZE_DQN_SAVE_SIZE 160u
-#define MAZE_DQN_LAYOUT_ID UINT32_C(0x06B4ADC1) /* a save loads exactly when this matches */
+#define MAZE_DQN_LAYOUT_ID UINT32_C(0x29CF12C5) /* a save loads exactly when this matches */
 
 /* The whole state, checksummed, and the same on every core. To keep it through a power cut, see maze_dqn_store.h. */
 void maze_dqn_save(const maze_dqn_learner_t *learner, uint8_t bytes[MAZE_DQN_SAVE_SIZE]);
@@ -75,9 +75,10 @@ bool maze_dqn_load(maze_dqn_learner_t *learner, const uint8_t *bytes, size_t siz
 
 /* The same a byte at a time, for the store. Firmware has no need of these. */
 #define MAZE_DQN_SAVE_HEADER 8u
+#define MAZE_DQN_SAVE_CRC (MAZE_DQN_SAVE_SIZE - 4u) /* where the checksum starts */
 #define MAZE_DQN_CRC_RESIDUE UINT32_C(0xDEBB20E3) /* after a whole save, from UINT32_MAX */
 uint32_t maze_dqn_crc(uint32_t crc, uint8_t byte);
-uint8_t maze_dqn_save_byte(const maze_dqn_learner_t *learner, size_t at, uint32_t *crc);
+uint8_t maze_dqn_save_byte(const maze_dqn_learner_t *learner, size_t at, uint32_t crc);
 void maze_dqn_load_byte(maze_dqn_learner_t *learner, size_t at, uint8_t byte);
 
 /* A reward from thousandths of its unit. It saturates at plus and minus 8. */

@@ -42,6 +42,7 @@ const int16_t maze_dqn_weights[MAZE_DQN_WEIGHTS] = {
 };
 
 #define ACTIVATION_LIMIT 8191 /* 8.0 */
+#define ACTIVATION_WIDTH 13 /* bits */
 #define OUTPUT_SHIFT 6 /* from the last layer's sums to values */
 #define OUTPUT_OFFSET 65536 /* 1, which the network need not learn */
 #define STATE_STEP 205 /* the input runs from 0 at the first state to 1 at the last */
@@ -49,10 +50,9 @@ const int16_t maze_dqn_weights[MAZE_DQN_WEIGHTS] = {
 /* ReLU. It rounds to the nearest, and saturates. */
 static int16_t activate(int32_t sum, unsigned fraction_bits)
 {
-    int32_t activation = ((sum >> (fraction_bits - 1u)) + 1) >> 1;
+    const int32_t rounded = ((sum >> (fraction_bits - 1u)) + 1) >> 1;
 
-    activation = activation > 0 ? activation : 0;
-    return (int16_t)(activation < ACTIVATION_LIMIT ? activation : ACTIVATION_LIMIT);
+    return (int16_t)((rounded >> ACTIVATION_WIDTH) == 0 ? rounded : rounded < 0 ? 0 : ACTIVATION_LIMIT);
 }
 
 static maze_dqn_value_t to_value(int32_t sum)
@@ -60,28 +60,30 @@ static maze_dqn_value_t to_value(int32_t sum)
     return (sum >> OUTPUT_SHIFT) + OUTPUT_OFFSET;
 }
 
+#define AT(array, offset) (*(const int16_t *)(const void *)((const char *)(array) + (offset)))
+
+/* One offset in bytes, counted down to zero, makes the shortest loop on a core with few registers. */
 static int32_t dot(const int16_t *weights, const int16_t *inputs, size_t count, int32_t sum)
 {
-    for (size_t i = 0; i < count; i++) {
-        sum += (int32_t)weights[i] * inputs[i];
-    }
+    size_t offset = count * sizeof *inputs;
+
+    do {
+        offset -= sizeof *inputs;
+        sum += (int32_t)AT(weights, offset) * AT(inputs, offset);
+    } while (offset != 0u);
     return sum;
-}
-
-/* The layer's outputs follow its inputs, as its biases follow its weights. */
-static void dense(const int16_t *weights, int16_t *inputs, size_t count, size_t neurons, unsigned fraction_bits)
-{
-    const int16_t *biases = &weights[count * neurons];
-
-    for (size_t i = 0; i < neurons; i++) {
-        inputs[count + i] = activate(dot(&weights[i * count], inputs, count, biases[i] * ONE), fraction_bits);
-    }
 }
 
 void maze_dqn_hidden(const int16_t *weights, maze_dqn_state_t state, int16_t activations[MAZE_DQN_ACTIVATIONS])
 {
     activations[0] = (int16_t)(state * STATE_STEP);
-    dense(&weights[LAYER1_MATRIX], &activations[LAYER1_READS], LAYER1_INPUTS, LAYER1_NEURONS, LAYER1_BITS);
+    for (size_t i = 0; i < LAYER1_NEURONS; i++) {
+        const int16_t *row = &weights[LAYER1_MATRIX + i * LAYER1_INPUTS];
+        int32_t sum = weights[LAYER1_BIASES + i] * ONE;
+
+        sum += (int32_t)row[0] * activations[0];
+        activations[LAYER2_READS + i] = activate(sum, LAYER1_BITS);
+    }
 }
 
 maze_dqn_value_t maze_dqn_output(const int16_t *weights, const int16_t activations[MAZE_DQN_ACTIVATIONS], size_t action)

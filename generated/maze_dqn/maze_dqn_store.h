@@ -27,7 +27,8 @@ extern "C" {
 /* The least size of a slot: a save and its sequence number, in whole blocks. */
 #define MAZE_DQN_STORE_SIZE ((MAZE_DQN_SAVE_SIZE + 8u + MAZE_DQN_STORE_BLOCK - 1u) / MAZE_DQN_STORE_BLOCK * MAZE_DQN_STORE_BLOCK)
 
-/* Each callback returns true if it succeeded. */
+/* Each callback returns true if it succeeded. A read fails only if the memory cannot be reached: after an ECC
+ * error, which a power cut can leave behind, return true with any bytes, and the checksum refuses them. */
 typedef struct {
     bool (*read)(void *context, uint32_t address, uint8_t *bytes, size_t size);
     bool (*write)(void *context, uint32_t address, const uint8_t *bytes, size_t size);
@@ -39,11 +40,13 @@ typedef struct {
 } maze_dqn_store_t;
 
 /* Writes the next slot and reads it back; a slot that fails is passed over. The last good save is never touched,
- * and an unchanged learner is not written. False if no slot took it. The learner must not change meanwhile. */
+ * and an unchanged learner is not written. False if no slot took it, or if the old slots could not be read.
+ * The learner must not change meanwhile. */
 bool maze_dqn_store_save(const maze_dqn_store_t *store, const maze_dqn_learner_t *learner);
 
-/* Loads the newest whole save. If there is none, it returns false and the learner is untouched.
- * It also returns false if the memory fails on the second reading, and the learner then needs an init. */
+/* Loads the newest whole save. If there is none, or a slot cannot be read, it returns false and the learner is
+ * untouched. If the memory fails later, while a checked save is being copied, it returns false and the learner
+ * is as after maze_dqn_init_trained. */
 bool maze_dqn_store_load(const maze_dqn_store_t *store, maze_dqn_learner_t *learner);
 
 #ifdef __cplusplus

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from tinyrl_gen.fixed import PROBABILITY_BITS, to_fixed
 from tinyrl_gen.model import Model, Network, Settings, Table
+from tinyrl_gen.model.settings import SLOWEST_RATE_SHIFT
 from tinyrl_gen.options import Options
 from tinyrl_gen.train.survey import Survey
 
@@ -49,9 +50,9 @@ def device_settings(function: Table | Network, survey: Survey, discount: float) 
         rate_shift, floor, lookahead, halvings = max(rate_shift, 7), 0.02 if survey.mean_reward < 0 else 0.15, 6, 4
     else:
         rate_shift, floor, lookahead, halvings = max(rate_shift, 8), 0.15, 3, 3
-    return Settings(
-        rate_shift, *_exploration(floor, 8000), trained_slowdown=halvings, lookahead=lookahead, halvings=halvings
-    )
+    # Over a long horizon, one rare failure can wreck a deep network that has no replay to steady it.
+    slowdown = min(halvings + 2 * (farsighted and len(function.layers) > 2), SLOWEST_RATE_SHIFT - rate_shift)
+    return Settings(rate_shift, *_exploration(floor, 8000), slowdown, lookahead, halvings=halvings)
 
 
 def patience(model: Model, survey: Survey) -> int:
