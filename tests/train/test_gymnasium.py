@@ -1,7 +1,11 @@
 """One seed of each standard problem. benchmarks/success.py runs many."""
 
+import gymnasium
+import numpy as np
 import pytest
 import tinyrl_gen
+from gymnasium.spaces import Box
+from gymnasium.wrappers import TransformObservation, TransformReward
 from support import needs_arm
 from support.envs import exact_return
 
@@ -37,3 +41,12 @@ def test_cartpole_on_the_tuned_m4_kernel(tmp_path):
 )
 def test_the_return_asked_for_is_reached(identifier, least, tmp_path):
     assert tinyrl_gen.build(identifier, min_return=least, out=tmp_path).report.returns.agent.mean >= least
+
+
+@pytest.mark.parametrize(("scale", "shift", "gain"), [(1000, 0, 0.01), (1, 300, 100)])
+@pytest.mark.parametrize(("identifier", "least"), [("CartPole-v1", 475), ("Acrobot-v1", -100)])
+def test_other_units_change_nothing(identifier, least, scale, shift, gain, tmp_path):
+    env = gymnasium.make(identifier)
+    space = Box(-np.inf, np.inf, env.observation_space.shape)
+    env = TransformReward(TransformObservation(env, lambda seen: seen * scale + shift, space), lambda paid: paid * gain)
+    assert tinyrl_gen.build(env, min_return=least * gain, out=tmp_path).report.returns.agent.mean >= least * gain
