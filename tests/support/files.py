@@ -155,3 +155,13 @@ def cartpole_log(controller, count, seed, next_columns=True):
     names = ["x", "speed", "angle", "spin"]
     header = ["episode", *names, "action", "reward", *(f"next_{name}" for name in names if next_columns)]
     return csv_text(",".join([*header, "terminated", "truncated"]), rows), ended_at / episode
+
+
+def cartpole_return(policy, episodes=30):
+    env, total = gymnasium.make("CartPole-v1"), 0
+    for seed in range(episodes):
+        seen, ended = env.reset(seed=seed)[0], ()
+        while not any(ended):
+            seen, reward, *ended, _ = env.step(policy(seen))
+            total += reward
+    return total / episodes

@@ -2,11 +2,10 @@
 
 from itertools import product
 
-import gymnasium
 import numpy as np
 import pytest
 from support.builds import SAMPLES, build, c_policy, refusal, written
-from support.files import CONTROLLERS, cartpole_log, csv_text, random_process, value_iteration
+from support.files import CONTROLLERS, cartpole_log, cartpole_return, csv_text, random_process, value_iteration
 from tinyrl_gen.emit import c_files
 from tinyrl_gen.envs.catalog import open_problem
 from tinyrl_gen.options import Options
@@ -137,16 +136,6 @@ def test_the_picture_shows_the_readings_that_matter_and_the_actions_that_the_log
     figure = policy_map(learn(csv_text("w,x,y,z,action,reward", rows), agent="tiles", discount=0, steps=500))
     assert (figure.axes[0].get_xlabel(), figure.axes[0].get_ylabel()) == ("x", "z")
     assert [text.get_text() for text in figure.legends[0].texts] == ["0", "100"]
-
-
-def cartpole_return(policy, episodes=30):
-    env, total = gymnasium.make("CartPole-v1"), 0
-    for seed in range(episodes):
-        seen, ended = env.reset(seed=seed)[0], ()
-        while not any(ended):
-            seen, reward, *ended, _ = env.step(policy(seen))
-            total += reward
-    return total / episodes
 
 
 def test_the_c_scores_above_the_controller_in_a_cartpole_log(tmp_path):
