@@ -13,7 +13,7 @@ run: setup
 test: setup
 	$(BIN)/pytest -n auto
 
-test-all: setup .venv/box2d.installed
+test-all: setup .venv/heavy.installed
 	$(BIN)/pytest -n auto -m heavy
 
 lint: .venv/dev.installed

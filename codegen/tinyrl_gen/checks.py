@@ -6,12 +6,13 @@ from tinyrl_gen.emit import c_files
 from tinyrl_gen.envs.problem import Problem
 from tinyrl_gen.envs.returns import derive_seed, measure, random_score, rule_policy
 from tinyrl_gen.envs.simulator import Simulator
+from tinyrl_gen.envs.spaces import ImageReader, VectorReader
 from tinyrl_gen.errors import InputError
-from tinyrl_gen.model import Discrete, Model
+from tinyrl_gen.model import Discrete, Image, Model
 from tinyrl_gen.model.score import Returns
 from tinyrl_gen.options import Options
 from tinyrl_gen.report.report import Coverage, Report
-from tinyrl_gen.runners.agents import frozen_policy
+from tinyrl_gen.runners.agents import as_firmware, frozen_policy
 from tinyrl_gen.saved import Saved
 from tinyrl_gen.targets import HOST
 from tinyrl_gen.verify.constants import changed_constant
@@ -71,10 +72,11 @@ def fitting_simulator(model: Model, problem: Problem) -> Simulator:
     if isinstance(model.observation, Discrete):
         states = simulator.observation
         fits = isinstance(states, Discrete) and model.observation.first in states and model.observation.last in states
+    elif isinstance(model.observation, Image):
+        reader, image = simulator.reader, model.observation
+        fits = isinstance(reader, ImageReader) and (reader.shape, reader.planar) == (image.shape, image.planar)
     else:
-        fits = isinstance(simulator.observation, tuple) and len(simulator.observation) == len(
-            model.observation.channels
-        )
+        fits = isinstance(simulator.reader, VectorReader) and len(simulator.reader.description) == model.observation.size
     acts = model.actions.first in simulator.actions and model.actions.last in simulator.actions
     if not (fits and acts) or (model.runtime_masks and not simulator.masked):
         raise InputError(f"the environment's observations, actions or masks are not those of {model.name}")
@@ -86,9 +88,11 @@ def measure_returns(model: Model, files: dict[str, str], problem: Problem, optio
         return None
     policy, measured_on = frozen_policy(model, files)
     seed = derive_seed(options.seed, "test")
-    score = measure(simulator, policy, seed, *((options.episodes, 0, math.inf) if options.episodes else DEFAULT_LENGTH))
-    rule = problem.rule and measure(simulator, rule_policy(simulator, problem.rule), seed, score.episodes)
-    return Returns(score, random_score(simulator, options.seed), simulator.episode_limit, measured_on, rule)
+    length = (options.episodes, 0, math.inf) if options.episodes else DEFAULT_LENGTH
+    with as_firmware(simulator, model):
+        score = measure(simulator, policy, seed, *length)
+        rule = problem.rule and measure(simulator, rule_policy(simulator, problem.rule), seed, score.episodes)
+        return Returns(score, random_score(simulator, options.seed), simulator.episode_limit, measured_on, rule)
 
 
 def check_return(report: Report, options: Options) -> None:

@@ -25,8 +25,10 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "agent": {"metavar": "table|tiles|dqn", "help": "Default: chosen from the problem."},
     "hidden": {"metavar": "64,64", "help": "Widths of a DQN's hidden layers."},
     "discount": {"metavar": "G", "help": "From 0 to 1."},
+    "frames": {"metavar": "N", "help": "How many of the latest observations the agent sees. Default: 4 pictures, else 1."},
     "goal": {"metavar": "ROW,COLUMN", "multiple": True, "help": "A maze's goal, from 0,0. It can be repeated."},
     "steps": {"metavar": "N", "help": "Train for exactly N steps. Default: until the return stops improving."},
+    "resume": {"is_flag": True, "help": "Go on from the run that was left in DIR.partial."},
     "batch": {"metavar": "N", "help": "Minibatch size on the host."},
     "update-every": {"metavar": "N", "help": "Environment steps per update on the host."},
     "target": {"metavar": "CORE", "help": f"{', '.join(TARGETS)}. A build's default is cortex-m0plus."},
@@ -75,7 +77,7 @@ def maze(file: str | None, **given: Any) -> None:
 
 @main.command()
 @click.argument("problem")
-@options(*TRAINING, *EMITTING)
+@options(*TRAINING, "frames", "resume", *EMITTING)
 def build(problem: str, **given: Any) -> None:
     """Train, emit, verify, size and plot. PROBLEM is a problem file, an example, a Gymnasium id or a CSV log."""
     _build("build", problem, **given)

@@ -21,6 +21,7 @@ TILINGS = 1 << TILING_BITS
 OUTPUT_BITS = 16
 DELTA_BITS = 12
 ERROR_LIMIT = 8 << OUTPUT_BITS
+STEP_LIMIT = 2**30  # of a shared weight's gradient on the device
 
 # Adamax
 GRADIENT_LIMIT = 2**27 - 1

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from tinyrl_gen.emit import c_file_names
@@ -10,10 +11,11 @@ from tinyrl_gen.model import Model
 from tinyrl_gen.saved import HISTORY, MODEL, RECORDING, read_model
 
 REPORT, README, CURVE, PICTURE = "report.json", "README.md", "curve.png", "policy.png"
+ANIMATION = "play.gif"
 
 
 def file_names(model: Model) -> set[str]:
-    return {*c_file_names(model), MODEL, HISTORY, RECORDING, REPORT, README, CURVE, PICTURE}
+    return {*c_file_names(model), MODEL, HISTORY, RECORDING, REPORT, README, CURVE, PICTURE, ANIMATION}
 
 
 def partial(folder: Path) -> Path:
@@ -52,6 +54,13 @@ def write(folder: Path, files: dict[str, bytes], stale: Iterable[str] = ()) -> N
             (folder / name).unlink(missing_ok=True)
     except OSError as error:
         raise _unwritable(folder, error) from error
+
+
+def remove(folder: Path) -> None:
+    for name in _written_before(folder):
+        (folder / name).unlink(missing_ok=True)
+    with suppress(OSError):  # it has other files
+        folder.rmdir()
 
 
 def _written_before(folder: Path) -> set[str]:

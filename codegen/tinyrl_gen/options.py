@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.model import Deployment
+from tinyrl_gen.model.image import MOST_DOWNSCALE
 from tinyrl_gen.model.model import Goal as Goal
 from tinyrl_gen.model.model import checked_name
 from tinyrl_gen.schema import Schema
@@ -14,6 +15,7 @@ from tinyrl_gen.targets import checked_target
 
 WIDEST_LAYER = 4096
 MOST_LAYERS = 16
+MOST_FRAMES = 64
 
 
 def _bytes(size: Any) -> Any:
@@ -43,7 +45,19 @@ Count = Annotated[int, Field(ge=1, lt=2**31)]
 Batch = Annotated[int, Field(ge=1, le=1024)]
 TargetName = Annotated[str, AfterValidator(checked_target)]
 Bytes = Annotated[int, BeforeValidator(_bytes), Field(gt=0)]
+Frames = Annotated[int, Field(ge=1, le=MOST_FRAMES)]
+Crop = Annotated[tuple[Steps, Steps, Count, Count], BeforeValidator(_listed)]
+Downscale = Annotated[int, Field(ge=1, le=MOST_DOWNSCALE)]
 Goals = Annotated[tuple[Annotated[tuple[int, int], BeforeValidator(_listed)], ...], BeforeValidator(_cells)]
+
+
+class Convolution(Schema):
+    filters: Annotated[int, Field(ge=1, le=256)]
+    kernel: Annotated[tuple[Count, ...], BeforeValidator(_listed), Field(min_length=1, max_length=2)]  # rows, columns
+    stride: Count = 1
+
+
+Convolutions = Annotated[tuple[Convolution, ...], Field(min_length=1, max_length=MOST_LAYERS)]
 
 
 class Options(Schema):
@@ -53,9 +67,15 @@ class Options(Schema):
     seed: int = 0
     agent: Kind | None = None
     hidden: Widths | None = None
+    convolutions: Convolutions | None = None
     discount: Discount | None = None
+    frames: Frames | None = None
+    crop: Crop | None = None
+    grey: bool | None = None
+    downscale: Downscale | None = None
     goal: Goals = ()
     steps: Steps | None = None
+    resume: bool = False
     batch: Batch | None = None
     update_every: Count | None = None
     target: TargetName | None = None

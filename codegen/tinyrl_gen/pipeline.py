@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from tinyrl_gen import checks, folder
+from tinyrl_gen.checkpoints import Checkpoints
 from tinyrl_gen.emit import c_files
 from tinyrl_gen.envs import sources
 from tinyrl_gen.envs.catalog import Named, example_folder, open_problem
@@ -17,6 +18,7 @@ from tinyrl_gen.output import Location, Output, keep_partial, publish
 from tinyrl_gen.report.report import Report
 from tinyrl_gen.saved import Saved
 from tinyrl_gen.targets import TARGETS
+from tinyrl_gen.train.framing import framed
 from tinyrl_gen.train.trainers import Trainer, trainer_for
 from tinyrl_gen.train.trial import try_learner
 from tinyrl_gen.verify.cores import size_core
@@ -48,20 +50,25 @@ def init(example: str = "thermostat", out: Location = ".") -> list[Path]:
 
 
 def _build(problem: Problem, given: Options, out: Location | None, progress: Progress | None) -> Output:
-    options = _settled(problem, given)
+    problem, options = framed(problem, _settled(problem, given))
     trainer = trainer_for(problem, options)
     destination = Path("generated", trainer.model().name) if out is None else Path(out)
     folder.check_writable(destination, folder.file_names(trainer.model()))
     _require_room(trainer.model(), options)
+    checkpoints = Checkpoints(folder.partial(destination), lambda: _learned(problem, trainer, options))
+    if options.resume:
+        checkpoints.resume(trainer)
     try:
-        failures = trainer.run(progress or (lambda *_: None))
+        failures = trainer.run(checkpoints.along_with(progress))
         saved = _tried(_learned(problem, trainer, options), problem, options)
-        return publish(destination, saved, options, tuple(failures))
+        output = publish(destination, saved, options, tuple(failures))
     except (KeyboardInterrupt, InputError, CheckError) as error:
         if not hasattr(error, "__notes__"):
             saved = _learned(problem, trainer, options)
             keep_partial(destination, saved, Report.of(saved.model, saved.history), error)
         raise
+    checkpoints.discard()
+    return output
 
 
 def _settled(problem: Problem, given: Options) -> Options:

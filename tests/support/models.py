@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 from tinyrl_gen.fixed import ACTIVATION_LIMIT, BINNED_LIMIT, DISCOUNT_BITS, to_fixed
-from tinyrl_gen.model import Axis, Channel, Discrete, Model, Network, Settings, Table, Vector
+from tinyrl_gen.model import Axis, Channel, Discrete, Image, Layer, Model, Network, Settings, Table, Vector, Window
 from tinyrl_gen.reference.network import per_weight
 
 SETTINGS = Settings(rate_shift=2, exploration_floor=6554, exploration_decay=50)
@@ -38,23 +38,42 @@ def tiles(*axes, **changes):
     return binned(*(axes or [Axis(3, tiled=True), Axis(2, tiled=True)]), kind="tiles", **changes)
 
 
-def network(widths=(3, 5, 2), coding="vector", *, spread=0.5, seed=0, offset=0, **changes):
+def network(widths=(3, 5, 2), coding="vector", *, offset=0, frames=1, **changes):
+    if coding == "vector":
+        readings = range(widths[0] // frames)
+        observation = Vector(tuple(Channel(index / 3, 100.0 + index, ACTIVATION_LIMIT) for index in readings))
+    else:
+        observation = Discrete(widths[0] if coding == "one_hot" else 6)
+    return _weighted(replace(Network.fitted(coding, widths), offset=offset), observation, frames=frames, **changes)
+
+
+def _weighted(function, seen, *, spread=0.5, seed=0, **changes):
     """Its weights are uniform within `spread` of zero, or at their limits if that is infinite."""
-    function = replace(Network.fitted(coding, widths), offset=offset)
     ones = per_weight(function, [1 << layer.fraction_bits for layer in function.layers])
     limits = per_weight(function, [layer.limit for layer in function.layers])
     weights = (np.random.default_rng(seed).uniform(-1, 1, function.size) * spread * ones).clip(-limits, limits)
-    if coding == "vector":
-        observation = Vector(tuple(Channel(index / 3, 100.0 + index, ACTIVATION_LIMIT) for index in range(widths[0])))
-    else:
-        observation = Discrete(widths[0] if coding == "one_hot" else 6)
     parts = {
-        "observation": observation,
+        "observation": seen,
         "function": function,
         "weights": tuple(weights.astype(int).tolist()),
         "settings": replace(SETTINGS, rate_shift=6),
     }
-    return replace(table(actions=widths[-1]), **(parts | changes))
+    return replace(table(actions=function.widths[-1]), **(parts | changes))
+
+
+def picture(shape=(7, 9, 2), *, top=255, crop=None, planar=False, **processing):
+    pixel = Channel(-1.5, 20.0, top, "pixel", signed=False)
+    return Image(shape, planar, pixel, crop or (0, 0, *shape[:2]), **processing)
+
+
+def convolutional(image, kernels, widths=(5, 3), frames=1, **changes):
+    """Each kernel is its filters, rows, columns and stride."""
+    rows, columns, planes = image.processed_shape
+    shape, layers = (rows, columns, planes * frames), []
+    for filters, *kernel in kernels:
+        layers.append(Layer.convolution(Window(*shape, *kernel), filters))
+        shape = layers[-1].writes
+    return _weighted(Network.after(tuple(layers), widths), image, frames=frames, **changes)
 
 
 def learning(model, **settings):
@@ -84,4 +103,16 @@ ASSORTED = {
     "one-hot network": network((7, 4, 3), "one_hot", observation=Discrete(7, 1), state_masks=(5,) * 7),
     "deep one-hot network": learning(network((7, 4, 5, 3), "one_hot"), lookahead=8),
     "scalar network": network((1, 8, 6), "scalar"),
+    "stacked vectors": learning(network((6, 4, 2), frames=3), lookahead=2),
+    "binary planes": convolutional(picture((5, 6, 3), top=1), [(3, 3, 3, 1)]),
+    "reduced frames with replay": learning(
+        convolutional(
+            picture((23, 19, 3), crop=(1, 2, 21, 16), grey=True, downscale=2),
+            [(3, 3, 2, 2), (2, 2, 3, 1), (4, 2, 1, 1)],
+            frames=3,
+            runtime_masks=True,
+        ),
+        capacity=9,
+        replays=2,
+    ),
 }

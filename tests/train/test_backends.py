@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 import tinyrl_gen
 from support.envs import match_the_sign, vector_env
-from support.models import binned, network, table, tiles
+from support.models import binned, convolutional, network, picture, table, tiles
 from tinyrl_gen.emit import c_files
-from tinyrl_gen.model import Axis, Discrete, Settings
+from tinyrl_gen.envs.simulator import Pixels
+from tinyrl_gen.model import Axis, Discrete, Image, Settings
 from tinyrl_gen.runners.agents import TRAINING_FLAGS, CompiledAgent, Library, ReferenceAgent
 
 
@@ -25,6 +26,9 @@ MODELS = {
     "usual widths": host(network((4, 64, 64, 2)), batch=64),
     "one-hot": host(network((9, 6, 3), "one_hot", actions=Discrete(3, 1)), batch=33),
     "scalar": host(network((1, 8, 6), "scalar"), batch=16),
+    "stacked vectors": host(network((6, 5, 2), frames=2), batch=8),
+    "convolutions": host(convolutional(picture(), [(3, 3, 2, 2), (5, 2, 3, 1)], frames=2), batch=7),
+    "binary planes": host(convolutional(picture(top=1), [(4, 3, 3, 1)], runtime_masks=True), batch=32),
 }
 
 
@@ -38,7 +42,9 @@ def test_whatever_the_processor(model):
         mask = draws.bytes(model.mask_bytes)
         if isinstance(model.observation, Discrete):
             return model.observation.first + int(draws.integers(model.observation.count)), mask
-        return (draws.standard_cauchy(len(model.observation.channels)) * 5).astype(np.float32).tobytes(), mask
+        if isinstance(model.observation, Image):
+            return Pixels(draws.bytes(model.obs_size)), mask
+        return (draws.standard_cauchy(model.obs_size) * 5).astype(np.float32).tobytes(), mask
 
     outcome = 1
     for _ in range(300):

@@ -4,7 +4,8 @@ from typing import Any
 
 from tinyrl_gen import fixed
 from tinyrl_gen.emit import views
-from tinyrl_gen.model import Discrete, Model, Network, Table, device_save, layout
+from tinyrl_gen.model import Discrete, Image, Model, Network, Table, device_save, layout
+from tinyrl_gen.model.image import LUMA, MEAN_BITS
 from tinyrl_gen.model.settings import SLOWEST_RATE_SHIFT, WARMUP
 from tinyrl_gen.targets import TARGETS
 
@@ -30,6 +31,10 @@ def _interface(model: Model) -> Plan:
         "P": model.name.upper(),
         "description": model.description,
         "discrete": bool(states),
+        "image": model.observation if isinstance(model.observation, Image) else None,
+        "framed": bool(model.frame_size),
+        "luma": LUMA,
+        "mean_bits": MEAN_BITS,
         "tiles": model.function.kind == "tiles",
         "channels": views.channels(model),
         "action_names": views.names("action", model.actions, model.action_names),
@@ -92,24 +97,31 @@ def _table(model: Model, table: Table) -> Plan:
 
 def _network(model: Model, network: Network) -> Plan:
     settings, deployment, one_hot = model.settings, model.deployment, network.coding == "one_hot"
+    layers, convolutions = list(views.layers(model, network)), network.convolutions
+    dense, patch = layers[len(convolutions) :], max((layer.inputs for layer in convolutions), default=0)
     batch = {
         "lanes": -(-settings.replays // 16) * 16,
-        "widest": max(network.widths[one_hot:]),
+        "widest": max(patch, *(layer.outputs for layer in layers), *(layer.inputs for layer in dense[one_hot:])),
         "largest_layer": max(layer.size for layer in network.layers),
+        "largest_map": max(network.widths[1:]),
     }
     dot_kernel = TARGETS[deployment.target].dot_kernel if deployment.optimize == "speed" else None
-    unrolls_inputs = not (one_hot or dot_kernel) and network.widths[0] <= MOST_UNROLLED_INPUTS
-    layers = list(views.layers(model, network))
+    unrolls_inputs = not (one_hot or dot_kernel or convolutions) and network.widths[0] <= MOST_UNROLLED_INPUTS
+    (kept, kept_at), (shared, shared_at) = network.activations(kept=True), network.activations(kept=False)
     return {
         "network": network,
         "batch": batch if settings.wide else None,
         "method": "Q-learning by gradient descent",
         "in_place": False,
         "layers": layers,
+        "dense": dense,
+        "convolutions": list(zip(layers, shared_at, kept_at, strict=False)),
+        "patch": patch,
         "unrolls_inputs": unrolls_inputs,
-        "looped_layers": layers[one_hot or unrolls_inputs : -1],
+        "looped_layers": dense[one_hot or unrolls_inputs : -1],
         "one_hot": one_hot,
-        "activations": sum(network.widths[one_hot:-1]),
+        "activations": kept,
+        "shared_activations": shared,
         "real_offset": fixed.to_real(network.offset, model.value_fraction_bits),
         "dot_kernel": dot_kernel,
         "delta_limit": network.delta_limit(settings.replays if settings.wide else 1),

@@ -7,7 +7,7 @@ import numpy as np
 
 from tinyrl_gen.emit.names import identifiers
 from tinyrl_gen.fixed import TILINGS, to_real
-from tinyrl_gen.model import Channel, Discrete, Model, Network, Rescale, Table
+from tinyrl_gen.model import Channel, Discrete, Model, Network, Rescale, Table, Window
 from tinyrl_gen.model.layout import Record
 
 NUMBERS_PER_LINE = 12
@@ -64,7 +64,8 @@ class LayerView:
     outputs: int
     weights_at: int
     biases_at: int
-    inputs_at: int | None  # among the activations; a one-hot input is not kept there
+    inputs_at: int | None  # of a dense layer, among the activations; a one-hot input is not kept there
+    window: Window | None
     fraction_bits: int
     limit: int
     real_limit: float
@@ -123,7 +124,8 @@ def layers(model: Model, network: Network) -> Iterator[LayerView]:
             outputs=layer.outputs,
             weights_at=start,
             biases_at=biases_at,
-            inputs_at=inputs_at if inputs_at >= 0 else None,
+            inputs_at=inputs_at if inputs_at >= 0 and not layer.window else None,
+            window=layer.window,
             fraction_bits=layer.fraction_bits,
             limit=layer.limit,
             real_limit=to_real(layer.limit, layer.fraction_bits),
@@ -133,7 +135,7 @@ def layers(model: Model, network: Network) -> Iterator[LayerView]:
             weight_rows=lines(model.weights[start:biases_at], layer.inputs),
             bias_rows=lines(model.weights[biases_at:end]),
         )
-        start, inputs_at = end, inputs_at + layer.inputs
+        start, inputs_at = end, 0 if layer.window else inputs_at + layer.inputs
 
 
 def lines(numbers: Sequence[object], row_length: int = 1) -> list[str]:
@@ -155,7 +157,7 @@ def _channels(model: Model) -> tuple[Channel, ...]:
 
 
 def _meaning(channel: Channel) -> str:
-    low, high = _real(channel, -channel.limit), _real(channel, channel.limit)
+    low, high = _real(channel, channel.lowest), _real(channel, channel.limit)
     scale = f" * {channel.raw_scale:.9g}" if channel.raw_scale != 1 else ""
     offset = f" {'-' if channel.raw_offset < 0 else '+'} {abs(channel.raw_offset):.9g}" if channel.raw_offset else ""
     name, unit = (f"{channel.name} = " if channel.name else ""), (f" {channel.unit}" if channel.unit else "")

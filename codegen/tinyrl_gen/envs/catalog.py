@@ -41,7 +41,7 @@ def open_problem(given: Named, goals: Goals = ()) -> Problem:
 
 def reopen(source: str | None) -> Problem:
     """A saved model may name only what is bundled or already registered, so that it can run no code of its own."""
-    if source is None or source not in (sources.SIX_ROOMS, *EXAMPLES, *gymnasium.registry):
+    if source is None or not (source in (sources.SIX_ROOMS, *EXAMPLES) or sources.is_registered(source)):
         raise InputError("a saved model never opens your own code or files: name the problem with --env")
     return open_problem(source)
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tinyrl_gen.envs.simulator import RUNNING, Mask, Policy, Seen, Simulator
+from tinyrl_gen.envs.simulator import RUNNING, Mask, Pixels, Policy, Seen, Simulator
 
 Step = tuple[Seen, Mask, int, float, Seen, Mask, int]  # in the order of Experience's fields
 
@@ -29,12 +29,13 @@ class Experience:
     @classmethod
     def of(cls, steps: list[Step]) -> "Experience":
         seen, masks, actions, rewards, following, following_masks, outcomes = zip(*steps, strict=True)
+        element = np.uint8 if isinstance(seen[0], Pixels) else np.float32
         return cls(
-            _stack(seen, np.float32),
+            _stack(seen, element),
             _stack(masks, np.uint8),
             np.array(actions),
             np.array(rewards),
-            _stack(following, np.float32),
+            _stack(following, element),
             _stack(following_masks, np.uint8),
             np.array(outcomes),
         )

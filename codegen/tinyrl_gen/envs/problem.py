@@ -8,7 +8,7 @@ from typing import Any
 from tinyrl_gen.envs.experience import Experience
 from tinyrl_gen.envs.simulator import Simulator
 from tinyrl_gen.envs.spaces import Sensors
-from tinyrl_gen.model import Discrete
+from tinyrl_gen.model import Discrete, Image
 from tinyrl_gen.model.history import Maze
 from tinyrl_gen.model.model import checked_name
 from tinyrl_gen.options import Options
@@ -32,6 +32,7 @@ class Problem:
     masked: bool = False  # firmware will pass masks, whether or not a simulator does
     rule: Callable[[Any], int] | None = None  # the user's hand-written policy, to compare with
     scalar_input: bool = False  # a network takes the state as one number, not one-hot
+    image: Image | None = None  # how frames are processed, if the observation is an image
 
     @classmethod
     def of(cls, title: str, simulator: Simulator, **details: Any) -> "Problem":

@@ -13,11 +13,22 @@ from tinyrl_gen.envs.spaces import action_space, observation_reader
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.model import Outcome
 
-Seen = Any  # a state's number, or the bytes of a float32 vector
+Seen = Any  # a state's number, the bytes of a float32 vector, or Pixels
 Mask = bytes  # a bit for each allowed action; empty where the environment has no masks
 Policy = Callable[[Seen, Mask], int]
+View = Callable[[Any, bool], Seen]  # what the agent sees of a frame, given whether it is an episode's first
 
 RUNNING, TERMINATED, TRUNCATED = map(int, Outcome)
+
+
+class Pixels(bytes):
+    """Stacked frames, as the C holds them."""
+
+
+def as_array(seen: Seen) -> Any:
+    if isinstance(seen, bytes):
+        return np.frombuffer(seen, np.uint8 if isinstance(seen, Pixels) else np.float32)
+    return seen
 
 
 class Simulator:
@@ -25,22 +36,27 @@ class Simulator:
         if not (hasattr(env, "action_space") and hasattr(env, "observation_space")):
             raise InputError("the environment must set its action_space and its observation_space")
         self.actions = action_space(env.action_space)
-        reader = observation_reader(env.observation_space)
+        self.reader = reader = observation_reader(env.observation_space)
         self.observation = reader.description
         self.observed: Any = None  # the latest observation, as the environment gave it
         self.episode_limit = episode_limit  # the episode is truncated here; the survey sets it if none is declared
         self.masked = False
         self.steps = self.terminations = 0
+        self.view: View | None = None
+        self.playing, self._score = False, 0.0
+        self.returns: list[float] = []  # of the episodes that have ended since it was last cleared
         self.env, self._read, self._episode_end = env, reader.read, 0
         has_method = env.has_wrapper_attr("action_masks")
         self._mask_method = env.get_wrapper_attr("action_masks") if has_method else None
 
     def reset(self, seed: int | None = None) -> tuple[Seen, Mask]:
         self._episode_end = self.steps + self.episode_limit if self.episode_limit else 0
+        self.playing, self._score = True, 0.0
         try:
             self.observed, info = self.env.reset(seed=seed)
             self.masked = self.masked or bool(self._mask_method) or "action_mask" in info
-            return self._read(self.observed), self._mask(info) if self.masked else b""
+            seen = self._read(self.observed)
+            return self.view(seen, True) if self.view else seen, self._mask(info) if self.masked else b""
         except Exception as error:
             raise self._failure("the reset after step", error) from error
 
@@ -53,23 +69,26 @@ class Simulator:
                 raise InputError(f"its reward is {reward}")
             if info and not self.masked and "action_mask" in info:
                 raise InputError("it gives an action mask in step, so it must give one in reset too")
-            outcome = RUNNING
+            outcome, seen = RUNNING, self._read(self.observed)
+            self._score += reward
             if terminated:
                 outcome, self.terminations = TERMINATED, self.terminations + 1
             elif truncated or self.steps == self._episode_end:
                 outcome = TRUNCATED
-            return self._read(self.observed), self._mask(info, outcome) if self.masked else b"", reward, outcome
+            if outcome != RUNNING:
+                self.playing = False
+                self.returns.append(self._score)
+            mask = self._mask(info, outcome) if self.masked else b""
+            return self.view(seen, False) if self.view else seen, mask, reward, outcome
         except Exception as error:
             raise self._failure("step", error) from error
 
     def play(self, policy: Policy, seed: int) -> float:
         """The return of one episode."""
-        step, total, outcome = self.step, 0.0, RUNNING
         seen, mask = self.reset(seed)
-        while outcome == RUNNING:
-            seen, mask, reward, outcome = step(policy(seen, mask))
-            total += reward
-        return total
+        while self.playing:
+            seen, mask, _, _ = self.step(policy(seen, mask))
+        return self.returns.pop()
 
     def allowed(self, mask: Mask) -> list[int]:
         """The actions that a mask allows."""

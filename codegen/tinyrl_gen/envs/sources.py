@@ -1,5 +1,6 @@
 """Opens each source of experience as a problem: a Gymnasium environment, a maze or a log."""
 
+import importlib
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 from gymnasium.wrappers import OrderEnforcing, TimeLimit
 
 from tinyrl_gen.envs import rooms
+from tinyrl_gen.envs.arcade import Arcade
 from tinyrl_gen.envs.experience import Experience
 from tinyrl_gen.envs.grid import GridMaze
 from tinyrl_gen.envs.problem import Problem, identifier_from
@@ -33,10 +35,11 @@ def six_rooms() -> Problem:
 
 def from_env(env: Env) -> Problem:
     title = env.spec.name if env.spec else type(env.unwrapped).__name__
-    return Problem.of(title, Simulator(env, (env.spec and env.spec.max_episode_steps) or 0))
+    return Problem.of(title, _simulator(env, (env.spec and env.spec.max_episode_steps) or 0))
 
 
 def from_id(identifier: str, **arguments: Any) -> Problem:
+    _register_family_of(identifier)
     try:
         with warnings.catch_warnings(action="ignore"):
             env = gymnasium.make(identifier, disable_env_checker=True, **arguments)
@@ -48,7 +51,29 @@ def from_id(identifier: str, **arguments: Any) -> Problem:
     title, limit = env.spec.name, env.spec.max_episode_steps or 0
     for wrapper in (TimeLimit, OrderEnforcing):  # the simulator does their work, in less time
         env = env.env if isinstance(env, wrapper) else env
-    return Problem.of(title, Simulator(env, limit), source=None if arguments or ":" in identifier else identifier)
+    return Problem.of(title, _simulator(env, limit), source=None if arguments or ":" in identifier else identifier)
+
+
+def is_registered(identifier: str) -> bool:
+    _register_family_of(identifier)
+    return identifier in gymnasium.registry
+
+
+def _register_family_of(identifier: str) -> None:
+    """These packages must be asked for their ids."""
+    try:
+        if identifier.startswith("ALE/"):
+            ale = importlib.import_module("ale_py")
+            ale.ALEInterface.setLoggerMode(ale.LoggerMode.Error)
+        elif identifier.startswith("MinAtar/") and not any(name.startswith("MinAtar/") for name in gymnasium.registry):
+            importlib.import_module("minatar.gym").register_envs()
+    except ImportError as error:
+        extra = "atari" if identifier.startswith("ALE/") else "minatar"
+        raise InputError(f"{identifier} needs a package that is missing: pip install 'tinyrl-gen[{extra}]'") from error
+
+
+def _simulator(env: Env, episode_limit: int) -> Simulator:
+    return (Arcade if env.has_wrapper_attr("ale") else Simulator)(env, episode_limit)
 
 
 def from_maze_file(path: Path, goals: Sequence[tuple[int, int]]) -> Problem:

@@ -9,12 +9,15 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import NDArray
 
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.model import Discrete
 
 MOST_ACTIONS = 4096
 MOST_ELEMENTS = 16_384
+MOST_IMAGE_ELEMENTS = 2**23
+NARROWEST_IMAGE = 5
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,24 @@ class VectorReader:
         return flat
 
 
+@dataclass(frozen=True)
+class ImageReader:
+    """Every pixel is described by the one sensor."""
+
+    description: Sensors
+    space: spaces.Space[Any]
+    shape: tuple[int, int, int]  # rows, columns and planes
+    planar: bool
+
+    def read(self, observation: Any) -> NDArray[Any]:
+        frame = np.asarray(observation)
+        if frame.shape != self.space.shape:
+            raise InputError(f"its observation has shape {frame.shape}, but its space has {self.space.shape}")
+        if frame.dtype.kind == "f" and not (finite := np.isfinite(frame)).all():
+            raise InputError(f"element {finite.argmin()} of its observation is {frame.flat[finite.argmin()]}")
+        return frame.ravel()
+
+
 def action_space(space: spaces.Space[Any]) -> Discrete:
     if not isinstance(space, spaces.Discrete):
         kind = "continuous" if isinstance(space, spaces.Box) else type(space).__name__
@@ -78,14 +99,33 @@ def action_space(space: spaces.Space[Any]) -> Discrete:
     return Discrete(int(space.n), int(space.start))
 
 
-def observation_reader(space: spaces.Space[Any]) -> StateReader | VectorReader:
+def observation_reader(space: spaces.Space[Any]) -> StateReader | VectorReader | ImageReader:
     if isinstance(space, spaces.Discrete):
         return StateReader(Discrete(int(space.n), int(space.start)))
+    if image := _image_reader(space):
+        return image
     leaves = list(_leaves(space, ()))
     parts = tuple((keys, leaf.shape or ()) for keys, leaf in leaves)
     if not 0 < (size := sum(math.prod(shape) for _, shape in parts)) <= MOST_ELEMENTS:
         raise InputError(f"an observation has {size} elements, and it must have from 1 to {MOST_ELEMENTS}")
     return VectorReader(tuple(sensor for keys, leaf in leaves for sensor in _sensors(keys, leaf)), parts)
+
+
+def _image_reader(space: spaces.Space[Any]) -> ImageReader | None:
+    """An image is a grid, perhaps of several planes, whose elements all have the same bounds."""
+    if not isinstance(space, spaces.Box | spaces.MultiBinary) or len(space.shape) not in (2, 3):
+        return None
+    first, second, third = (*space.shape, 1)[:3]
+    planar = first < third and (first < NARROWEST_IMAGE or second == third)
+    shape = (second, third, first) if planar else (first, second, third)
+    low, high = (space.low, space.high) if isinstance(space, spaces.Box) else (np.zeros(1), np.ones(1))
+    if min(shape[:2]) < NARROWEST_IMAGE or low.min() != low.max() or high.min() != high.max():
+        return None
+    if math.prod(shape) > MOST_IMAGE_ELEMENTS:
+        raise InputError(f"an image has {math.prod(shape):,} elements, and the limit is {MOST_IMAGE_ELEMENTS:,}")
+    integer = not np.issubdtype(space.dtype, np.floating)
+    pixel = Sensor("pixel", low=float(low.min()), high=float(high.max()), integer=integer)
+    return ImageReader((pixel,), space, shape, planar)
 
 
 def _leaves(space: spaces.Space[Any], keys: tuple[Any, ...]) -> Iterator[tuple[tuple[Any, ...], spaces.Space[Any]]]:

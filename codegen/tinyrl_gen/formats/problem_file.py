@@ -123,7 +123,15 @@ class Actions(Schema):
 class Agent(Schema):
     kind: Annotated[option.Kind, ANY_CASE] | None = None
     hidden: option.Widths | None = None
+    convolutions: option.Convolutions | None = None
     discount: option.Discount | None = None
+
+
+class Frames(Schema):
+    count: option.Frames | None = None
+    crop: option.Crop | None = None
+    grey: bool | None = None
+    downscale: option.Downscale | None = None
 
 
 class Training(Schema):
@@ -146,6 +154,7 @@ class Device(Schema):
 SECTIONS: dict[str, type[Schema]] = {
     "environment": Environment,
     "actions": Actions,
+    "frames": Frames,
     "agent": Agent,
     "training": Training,
     "device": Device,
@@ -158,6 +167,7 @@ class ProblemFile(Schema):
     observations: tuple[Observation, ...] = ()
     actions: Actions = Actions()
     reward: Ranged = Ranged()
+    frames: Frames = Frames()
     agent: Agent = Agent()
     training: Training = Training()
     device: Device = Device()
@@ -191,10 +201,11 @@ class ProblemFile(Schema):
 
     @property
     def options(self) -> Options:
-        given = {**dict(self.agent), **dict(self.training), **dict(self.device), "name": self.name}
+        given = {**dict(self.frames), **dict(self.agent), **dict(self.training), **dict(self.device), "name": self.name}
         if self.agent.kind not in (None, "dqn"):  # as a network ignores bins, so that `kind` alone switches agents
             del given["hidden"]
-        return Options.parse({"agent" if key == "kind" else key: value for key, value in given.items()})
+        renamed = {"kind": "agent", "count": "frames"}
+        return Options.parse({renamed.get(key, key): value for key, value in given.items()})
 
 
 def read_problem_file(path: Path) -> ProblemFile:

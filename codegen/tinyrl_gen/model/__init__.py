@@ -1,6 +1,7 @@
 """The immutable, versioned description of an agent."""
 
-from tinyrl_gen.model.functions import Axis, Layer, Network, Table
+from tinyrl_gen.model.functions import Axis, Layer, Network, Table, Window
+from tinyrl_gen.model.image import Image
 from tinyrl_gen.model.model import Deployment, Model
 from tinyrl_gen.model.settings import Settings
 from tinyrl_gen.model.spaces import Channel, Discrete, Outcome, Rescale, Vector
@@ -10,6 +11,7 @@ __all__ = [
     "Channel",
     "Deployment",
     "Discrete",
+    "Image",
     "Layer",
     "Model",
     "Network",
@@ -18,4 +20,5 @@ __all__ = [
     "Settings",
     "Table",
     "Vector",
+    "Window",
 ]

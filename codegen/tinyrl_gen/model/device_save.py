@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from tinyrl_gen.model.image import Image
 from tinyrl_gen.model.layout import learner_layout
 from tinyrl_gen.model.model import Model
-from tinyrl_gen.model.spaces import Vector
+from tinyrl_gen.model.spaces import Discrete
 
 MAGIC, VERSION = b"TRL", 1
 HEADER_SIZE, CRC_SIZE, TRAILER_SIZE = 8, 4, 8
@@ -20,13 +21,16 @@ CRC_RESIDUE = 0x2144DF1C  # the CRC-32 of any bytes that end in their own
 def layout_id(model: Model) -> int:
     """A hash of all that gives a save's bytes their meaning. Changing what it covers orphans every save."""
     observation, layout = model.observation, learner_layout(model)
-    coding = (
-        [(channel.offset, channel.scale) for channel in observation.channels]
-        if isinstance(observation, Vector)
-        else (observation.count, observation.first)
-    )
+    coding: list[object]
+    if isinstance(observation, Discrete):
+        coding = [observation.count, observation.first]
+    else:
+        coding = [(channel.offset, channel.scale) for channel in observation.channels]
+    if isinstance(observation, Image):
+        coding += [observation.shape, observation.planar, observation.crop, observation.grey, observation.downscale]
     actions = (model.actions.count, model.actions.first)
-    meaning = [model.name, coding, actions, asdict(model.function), model.reward_fraction_bits, layout.descr]
+    formats = [asdict(model.function), model.reward_fraction_bits]
+    meaning = [model.name, coding, model.frames, actions, *formats, layout.descr]
     return zlib.crc32(json.dumps(meaning).encode())
 
 

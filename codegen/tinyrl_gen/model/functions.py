@@ -1,8 +1,8 @@
 """The shapes and formats of the value functions. Their weights are one flat array in the model."""
 
 import math
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 from typing import ClassVar, Literal
 
 from tinyrl_gen.fixed import (
@@ -18,7 +18,7 @@ from tinyrl_gen.fixed import (
     TILINGS,
 )
 
-InputCoding = Literal["vector", "one_hot", "scalar"]
+InputCoding = Literal["vector", "one_hot", "scalar", "image"]
 
 FEWEST_PACKED_ROWS = 32  # below this, unpacking takes more bytes than it saves
 
@@ -75,6 +75,10 @@ class Table:
         return self.rows * self.actions
 
     @property
+    def work(self) -> int:
+        return self.size
+
+    @property
     def value_limit(self) -> int:
         return INT16_MAX * self.tilings
 
@@ -85,13 +89,44 @@ class Table:
 
 
 @dataclass(frozen=True)
+class Window:
+    """Where a convolution looks: a kernel that steps over a map, with no padding. A map lies pixel after pixel."""
+
+    height: int
+    width: int
+    depth: int
+    rows: int  # of the kernel
+    columns: int
+    stride: int
+
+    @property
+    def down(self) -> int:
+        return (self.height - self.rows) // self.stride + 1
+
+    @property
+    def across(self) -> int:
+        return (self.width - self.columns) // self.stride + 1
+
+    @property
+    def overlap(self) -> int:
+        """How many of its places can cover one pixel."""
+        return min(-(-self.rows // self.stride), self.down) * min(-(-self.columns // self.stride), self.across)
+
+
+@dataclass(frozen=True)
 class Layer:
-    """A dense layer: a row of weights for each output, then a bias for each."""
+    """A row of weights for each output, then a bias for each. A convolution applies them at each place of its window."""
 
     inputs: int
     outputs: int
     fraction_bits: int
     limit: int  # weights and biases saturate here
+    window: Window | None = None
+
+    @classmethod
+    def convolution(cls, window: Window, filters: int) -> "Layer":
+        inputs = window.rows * window.columns * window.depth
+        return replace(cls.fitted(inputs, filters, inputs), window=window)
 
     @classmethod
     def fitted(cls, inputs: int, outputs: int, fan_in: int) -> "Layer":
@@ -104,10 +139,23 @@ class Layer:
     def size(self) -> int:
         return (self.inputs + 1) * self.outputs
 
+    @property
+    def reads(self) -> tuple[int, ...]:
+        return (self.window.height, self.window.width, self.window.depth) if self.window else (self.inputs,)
+
+    @property
+    def writes(self) -> tuple[int, ...]:
+        return (self.window.down, self.window.across, self.outputs) if self.window else (self.outputs,)
+
+    @property
+    def fan_out(self) -> int:
+        """How many outputs one input can reach."""
+        return self.outputs * (self.window.overlap if self.window else 1)
+
 
 @dataclass(frozen=True)
 class Network:
-    """Dense layers with ReLU between them, and one output for each action."""
+    """Convolutions, if it sees an image, then dense layers. They have ReLU between them, and an output an action."""
 
     coding: InputCoding
     layers: tuple[Layer, ...]
@@ -125,18 +173,49 @@ class Network:
         )
         return cls(coding, layers)
 
+    @classmethod
+    def after(cls, convolutions: tuple[Layer, ...], widths: tuple[int, ...]) -> "Network":
+        dense = cls.fitted("image", (math.prod(convolutions[-1].writes), *widths))
+        return cls("image", convolutions + dense.layers)
+
     @property
     def target_shift(self) -> int:
         return self.value_shift
 
     @property
+    def shapes(self) -> tuple[tuple[int, ...], ...]:
+        """Of the input, and of each layer's output."""
+        return (self.layers[0].reads, *(layer.writes for layer in self.layers))
+
+    @property
     def widths(self) -> tuple[int, ...]:
-        return (self.layers[0].inputs, *(layer.outputs for layer in self.layers))
+        return tuple(map(math.prod, self.shapes))
+
+    @property
+    def convolutions(self) -> tuple[Layer, ...]:
+        return tuple(layer for layer in self.layers if layer.window)
+
+    @property
+    def dense_activations(self) -> int:
+        """The inputs of the dense layers, which lie one after another from the start of the activations."""
+        return sum(self.widths[len(self.convolutions) or self.coding == "one_hot" : -1])
+
+    def activations(self, *, kept: bool) -> tuple[int, tuple[int, ...]]:
+        """How many there are, and where each convolution writes its map. The last writes the dense layers' inputs.
+
+        Learning keeps every map. Otherwise they take turns at the two ends of one buffer.
+        """
+        maps = self.widths[len(self.convolutions) : 0 : -1]  # the last first
+        if kept:
+            *starts, size = accumulate(maps[1:], initial=self.dense_activations)
+            return size, (0, *starts)[: len(maps)][::-1]
+        size = max([self.dense_activations, *map(sum, pairwise(maps))])
+        return size, tuple(size - length if turn % 2 else 0 for turn, length in enumerate(maps))[::-1]
 
     @property
     def fan_ins(self) -> tuple[int, ...]:
         """How many inputs of each layer can be other than zero at once."""
-        return (1 if self.coding == "one_hot" else self.widths[0], *self.widths[1:-1])
+        return (1 if self.coding == "one_hot" else self.layers[0].inputs, *(layer.inputs for layer in self.layers[1:]))
 
     @property
     def blank_shifts(self) -> tuple[int, ...]:
@@ -164,6 +243,11 @@ class Network:
         return sum(layer.size for layer in self.layers)
 
     @property
+    def work(self) -> int:
+        """About the products in one decision."""
+        return sum(layer.size * math.prod(layer.writes[:-1]) for layer in self.layers)
+
+    @property
     def output_shift(self) -> int:
         return ACTIVATION_BITS + self.layers[-1].fraction_bits - OUTPUT_BITS
 
@@ -174,7 +258,7 @@ class Network:
 
     def delta_limit(self, batch: int) -> int:
         """Errors passed backwards saturate here, so that neither of the sums they enter can overflow."""
-        per_delta = [layer.outputs * layer.limit for layer in self.layers[1:-1]]
+        per_delta = [layer.fan_out * layer.limit for layer in self.layers[1:-1]]
         per_delta += [self.layers[-1].limit, batch * ACTIVATION_LIMIT]
         return min(INT16_MAX, (INT32_MAX - ACTIVATION_ONE * 4) // max(per_delta))
 

@@ -7,12 +7,14 @@ from numpy.typing import NDArray
 
 from tinyrl_gen.fixed import integer_type
 from tinyrl_gen.model.functions import Network
+from tinyrl_gen.model.image import Image
 from tinyrl_gen.model.model import Model
 from tinyrl_gen.model.spaces import Discrete
 
 Record = np.dtype[np.void]
 
 FROZEN, FIXED_EXPLORATION = 1, 2  # the bits of a learner's flags
+OPENING = 255  # the outcome of a transition that only holds one of an episode's first frames
 
 
 def record(fields: dict[str, Any]) -> Record:
@@ -37,7 +39,7 @@ def filled(layout: Record, **columns: Any) -> NDArray[np.void]:
 def observation_type(model: Model) -> Any:
     if isinstance(model.observation, Discrete):
         return model.observation.integer_type
-    return ("int16", (len(model.observation.channels),))
+    return ("uint8" if isinstance(model.observation, Image) else "int16", (model.obs_size,))
 
 
 def mask_type(model: Model) -> Any:
@@ -45,9 +47,12 @@ def mask_type(model: Model) -> Any:
 
 
 def transition_layout(model: Model) -> Record:
+    """Of an image it holds only the newest frame of `next`: the others are in the transitions before it."""
+    image = model.observation if isinstance(model.observation, Image) else None
     return record({
-        "obs": observation_type(model),
-        "next": observation_type(model),
+        "obs": None if image else observation_type(model),
+        "next": None if image else observation_type(model),
+        "frame": ("uint8", (image.size,)) if image else None,
         "reward": "int16",
         "action": model.actions.integer_type,
         "outcome": "uint8",
@@ -82,3 +87,9 @@ def learner_layout(model: Model) -> Record:
         "visits": wide if settings.wide and not adamax else None,
         "memory": (transition_layout(model), (settings.memory,)) if settings.memory else None,
     })  # fmt: skip
+
+
+def state_bytes(model: Model, *, learning: bool) -> int:
+    """What the caller must own: the learner, and the stacked frames. Learning needs the frames before the step too."""
+    frames = np.dtype(observation_type(model)).itemsize if model.frame_size else 0
+    return learner_layout(model).itemsize + 2 * frames if learning else frames

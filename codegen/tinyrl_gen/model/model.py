@@ -1,5 +1,6 @@
 """The model: all that passes from training to code generation."""
 
+import math
 import re
 from dataclasses import dataclass
 from itertools import cycle
@@ -7,6 +8,7 @@ from typing import Literal
 
 from tinyrl_gen.fixed import ACTIVATION_ONE, DISCOUNT_BITS, to_real
 from tinyrl_gen.model.functions import Network, Table
+from tinyrl_gen.model.image import Image
 from tinyrl_gen.model.settings import Settings
 from tinyrl_gen.model.spaces import Discrete, Rescale, Vector
 
@@ -36,7 +38,7 @@ class Deployment:
 @dataclass(frozen=True)
 class Model:
     name: str
-    observation: Discrete | Vector
+    observation: Discrete | Vector | Image
     actions: Discrete
     function: Table | Network
     reward_fraction_bits: int  # negative where rewards are large
@@ -47,7 +49,25 @@ class Model:
     runtime_masks: bool = False  # the caller passes a mask with every observation
     action_names: tuple[str, ...] = ()
     state_names: tuple[str, ...] = ()
+    frames: int = 1  # how many of the latest observations it sees together
     deployment: Deployment = Deployment()
+
+    @property
+    def image(self) -> Image | None:
+        return self.observation if isinstance(self.observation, Image) else None
+
+    @property
+    def obs_size(self) -> int:
+        """Each pixel has its frames side by side, the oldest first. So has a vector, as a whole."""
+        assert not isinstance(self.observation, Discrete)
+        return self.observation.size * self.frames
+
+    @property
+    def frame_size(self) -> int:
+        """Of a raw frame, where the caller must pass each through NAME_frames_t; else 0."""
+        if isinstance(self.observation, Image):
+            return math.prod(self.observation.shape) if self.frames > 1 or self.observation.is_processed else 0
+        return self.observation.size if isinstance(self.observation, Vector) and self.frames > 1 else 0
 
     @property
     def value_fraction_bits(self) -> int:
@@ -97,7 +117,8 @@ class Model:
     def description(self) -> str:
         function = self.function
         if isinstance(function, Network):
-            return f"a {'-'.join(map(str, function.widths))} network"
+            shapes = ["x".join(map(str, shape)) for shape in function.shapes]
+            return f"a {'-'.join(shapes)} network" + (f" on {self.frames} frames" if self.frames > 1 else "")
         bins = " by ".join(str(axis.bins) for axis in function.axes)
         if function.kind == "tiles":
             return f"{function.tilings} tilings of {bins} tiles, with {function.actions} actions"

@@ -3,7 +3,7 @@
 import math
 
 from tinyrl_gen.errors import InputError
-from tinyrl_gen.fixed import ACTIVATION_LIMIT, GRADIENT_LIMIT, INT32_MAX
+from tinyrl_gen.fixed import ACTIVATION_LIMIT, GRADIENT_LIMIT, INT32_MAX, STEP_LIMIT
 from tinyrl_gen.model.functions import Network, largest_input_sum
 from tinyrl_gen.model.model import Model
 from tinyrl_gen.model.settings import SLOWEST_RATE_SHIFT
@@ -22,9 +22,10 @@ def accumulator_bounds(model: Model) -> dict[str, int]:
     for index, (layer, fan_in) in enumerate(zip(function.layers, function.fan_ins, strict=True), 1):
         bounds[f"layer {index} forward"] = largest_input_sum(fan_in) * layer.limit
         if index > 1:
-            with_delta = 1 if index == len(function.layers) else layer.outputs
+            with_delta = 1 if index == len(function.layers) else layer.fan_out
             bounds[f"layer {index} backward"] = with_delta * delta * layer.limit
-        bounds[f"layer {index} gradient"] = batch * delta * ACTIVATION_LIMIT + carry
+        summed = STEP_LIMIT if layer.window else 0  # over its places, in 64 bits, and then saturated
+        bounds[f"layer {index} gradient"] = max(batch * delta * ACTIVATION_LIMIT, summed) + carry
     return bounds | ({"momentum": 8 * GRADIENT_LIMIT} if settings.wide else {})
 
 

@@ -43,6 +43,11 @@ class Channel:
     unit: str = ""
     raw_scale: float = 0.001  # real = raw * raw_scale + raw_offset
     raw_offset: float = 0.0
+    signed: bool = True
+
+    @property
+    def lowest(self) -> int:
+        return -self.limit if self.signed else 0
 
     @property
     def from_raw(self) -> "Rescale":
@@ -51,12 +56,16 @@ class Channel:
     @property
     def real_range(self) -> tuple[float, float]:
         """Values outside it saturate."""
-        return self.offset - self.limit / self.scale, self.offset + self.limit / self.scale
+        return self.offset + self.lowest / self.scale, self.offset + self.limit / self.scale
 
 
 @dataclass(frozen=True)
 class Vector:
     channels: tuple[Channel, ...]
+
+    @property
+    def size(self) -> int:
+        return len(self.channels)
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import astuple
 from itertools import pairwise
 
 from tinyrl_gen.fixed import DISCOUNT_BITS, INT16_MAX, PROBABILITY_BITS
 from tinyrl_gen.model.functions import Network, Table
+from tinyrl_gen.model.image import MOST_DOWNSCALE, Image
 from tinyrl_gen.model.model import Model, checked_name
 from tinyrl_gen.model.ranges import headroom
 from tinyrl_gen.model.settings import SLOWEST_RATE_SHIFT, Settings
@@ -38,7 +40,11 @@ def _conditions(model: Model) -> Iterator[Condition]:
     for channel in () if isinstance(observation, Discrete) else observation.channels:
         finite = math.isfinite(channel.offset + channel.scale + channel.raw_scale + channel.raw_offset)
         yield finite and channel.scale > 0 and 0 < channel.limit <= INT16_MAX, "an observation's format is out of range"
+    can_stack = isinstance(function, Network) and not isinstance(observation, Discrete)
+    yield model.frames == 1 or (can_stack and model.frames > 1), "the number of frames is out of range"
     yield from _settings(model.settings)
+    if isinstance(observation, Image):
+        yield from _image(model, observation)
     yield from _network(model, function) if isinstance(function, Network) else _table(model, function)
 
 
@@ -55,6 +61,15 @@ def _settings(settings: Settings) -> Iterator[Condition]:
     yield floor >= 0 and decay > 0 and floor + decay < 1 << PROBABILITY_BITS, "the exploration is out of range"
 
 
+def _image(model: Model, image: Image) -> Iterator[Condition]:
+    (rows, columns, planes), (top, left, height, width), settings = image.shape, image.crop, model.settings
+    yield isinstance(model.function, Network) and model.function.coding == "image", "an image needs convolutions"
+    yield image.pixel.limit < 256 and not image.pixel.signed, "a pixel must be a byte"
+    yield 0 <= top < top + height <= rows and 0 <= left < left + width <= columns, "the crop is outside the frame"
+    yield 0 < image.downscale <= MOST_DOWNSCALE and (planes == 3 or not image.grey), "the frame cannot be so reduced"
+    yield settings.lookahead == 1 and not 0 < settings.capacity <= model.frames, "the replay is out of range"
+
+
 def _table(model: Model, table: Table) -> Iterator[Condition]:
     observation, actions = model.observation, model.actions.count
     if isinstance(observation, Discrete):
@@ -68,13 +83,23 @@ def _table(model: Model, table: Table) -> Iterator[Condition]:
 
 def _network(model: Model, network: Network) -> Iterator[Condition]:
     observation, layers, start = model.observation, network.layers, 0
+    for layer in layers:
+        if window := layer.window:
+            fits = window.rows <= window.height and window.columns <= window.width and min(astuple(window)) > 0
+            yield fits and layer.inputs == window.rows * window.columns * window.depth, "a kernel does not fit its map"
     yield len(layers) > 1 and min(network.widths) > 0, "a network needs a hidden layer"
-    yield all(below.outputs == above.inputs for below, above in pairwise(layers)), "the layers do not fit together"
+    for below, above in pairwise(layers):
+        yield above.reads == (below.writes if above.window else (math.prod(below.writes),)), "the layers do not fit"
+    inputs: dict[str, tuple[int, ...]]
     if isinstance(observation, Discrete):
-        inputs = {"one_hot": observation.count, "scalar": 1}.get(network.coding)
+        inputs = {"one_hot": (observation.count,), "scalar": (1,)}
+    elif isinstance(observation, Image):
+        rows, columns, planes = observation.processed_shape
+        inputs = {"image": (rows, columns, planes * model.frames)}
     else:
-        inputs = len(observation.channels) if network.coding == "vector" else None
-    yield (layers[0].inputs, layers[-1].outputs) == (inputs, model.actions.count), "the network has the wrong shape"
+        inputs = {"vector": (model.obs_size,)}
+    ends = inputs.get(network.coding), (model.actions.count,)
+    yield (layers[0].reads, layers[-1].writes) == ends, "the network has the wrong shape"
     yield network.output_shift >= 0 and network.value_shift >= 0, "the format of values is out of range"
     for layer in layers:
         weights, start = model.weights[start : start + layer.size], start + layer.size

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tinyrl_gen.fixed import DISCOUNT_BITS, MASTER_BITS
-from tinyrl_gen.model import Model, Network, Outcome, Table
-from tinyrl_gen.model.layout import FIXED_EXPLORATION, FROZEN, learner_layout
+from tinyrl_gen.model import Image, Model, Network, Outcome, Table
+from tinyrl_gen.model.layout import FIXED_EXPLORATION, FROZEN, OPENING, learner_layout
 from tinyrl_gen.model.settings import SLOWEST_RATE_SHIFT, WARMUP
 from tinyrl_gen.reference import optimizers, policy
 from tinyrl_gen.reference.conversions import Ints
@@ -146,21 +146,43 @@ class Learner:
         return choice
 
     def _remember(self, step: dict[str, Any]) -> None:
-        state, size = self.state, self.settings.memory
-        state["newest"] = (int(state["newest"]) + 1) % size if state["stored"] else 0
-        state["stored"] = min(int(state["stored"]) + 1, size)
-        for field, value in step.items():
-            state["memory"][field][state["newest"]] = value
+        state, image = self.state, self.model.observation
+        if isinstance(image, Image):
+            before, after = (self._by_frame(image, step.pop(key)) for key in ("obs", "next"))
+            if not state["stored"] or state["memory"]["outcome"][state["newest"]] != Outcome.RUNNING:
+                for frame in before:
+                    self._store({"frame": frame.ravel(), "outcome": OPENING})
+            step["frame"] = after[-1].ravel()
+        self._store(step)
         if self.settings.wide and isinstance(self.model.function, Table):
             cells = self._cells(self.model.function, step)
             state["visits"][cells] = np.minimum(state["visits"][cells] + 1, 1 << int(state["rate_shift"]))
+
+    def _store(self, fields: dict[str, Any]) -> None:
+        state, size = self.state, self.settings.memory
+        state["newest"] = (int(state["newest"]) + 1) % size if state["stored"] else 0
+        state["stored"] = min(int(state["stored"]) + 1, size)
+        for field, value in fields.items():
+            state["memory"][field][state["newest"]] = value
+
+    def _by_frame(self, image: Image, observation: ArrayLike) -> Ints:
+        return np.reshape(observation, (-1, self.model.frames, image.processed_shape[2])).swapaxes(0, 1)
+
+    def _recall(self, slot: int) -> dict[str, Any]:
+        memory, image = self.state["memory"], self.model.observation
+        step = {field: memory[field][slot] for field in memory.dtype.names}
+        if isinstance(image, Image):
+            frames = memory["frame"][np.arange(slot - self.model.frames, slot + 1) % len(memory)]
+            by_pixel = frames.reshape(len(frames), -1, image.processed_shape[2]).swapaxes(0, 1)
+            step |= {"obs": by_pixel[:, :-1].ravel(), "next": by_pixel[:, 1:].ravel()}
+        return step
 
     def _chain(self, first: int) -> list[Any]:
         """The transitions from `first` on whose rewards make its target."""
         chain = []
         for position in range(first, first + self.settings.lookahead):
             slot = position % self.settings.memory
-            chain.append(self.state["memory"][slot])
+            chain.append(self._recall(slot))
             if chain[-1]["outcome"] != Outcome.RUNNING or slot == self.state["newest"]:
                 break
         return chain
@@ -197,14 +219,18 @@ class Learner:
     def _learn_from_batch(self, network: Network, chains: list[list[Any]]) -> None:
         following = self._following([chain[-1] for chain in chains]).tolist()
         targets = np.array([self._target(chain, value) for chain, value in zip(chains, following, strict=True)])
-        steps = np.array([chain[0] for chain in chains])
-        actions = steps["action"].astype(np.int64) - self.model.actions.first
-        optimizers.adamax(self.model, network, self.state, steps["obs"].astype(np.int64), actions, targets)
+        observations, actions = (np.array([chain[0][key] for chain in chains], np.int64) for key in ("obs", "action"))
+        optimizers.adamax(self.model, network, self.state, observations, actions - self.model.actions.first, targets)
 
     def _cells(self, table: Table, step: Any) -> list[int]:
         rows = policy.rows(self.model, table, np.asarray([step["obs"]], np.int64))[0].tolist()
         return [row * table.actions + int(step["action"]) - self.model.actions.first for row in rows]
 
     def _sample(self) -> list[Any]:
-        bits = 32 if self.settings.wide else 16
-        return self._chain(draw(self.state, bits) * int(self.state["stored"]) >> bits)
+        state, bits = self.state, 32 if self.settings.wide else 16
+        if not isinstance(self.model.observation, Image):
+            return self._chain(draw(state, bits) * int(state["stored"]) >> bits)
+        slot = int(state["newest"]) - (draw(state, bits) * (int(state["stored"]) - self.model.frames) >> bits)
+        while state["memory"]["outcome"][slot] == OPENING:
+            slot += 1
+        return self._chain(slot)

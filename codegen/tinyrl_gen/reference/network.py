@@ -1,12 +1,14 @@
 """A network's forward and backward passes, over a batch along the first axis."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from tinyrl_gen.fixed import ACTIVATION_LIMIT, ACTIVATION_ONE
-from tinyrl_gen.model import Discrete, Layer, Model, Network
+from tinyrl_gen.model import Discrete, Image, Layer, Model, Network, Window
 from tinyrl_gen.reference.conversions import Ints
 
 Weights = NDArray[np.integer]
@@ -24,6 +26,8 @@ def per_weight(network: Network, per_layer: Sequence[int]) -> Ints:
 
 
 def inputs(model: Model, network: Network, observations: Ints) -> Ints:
+    if isinstance(model.observation, Image):
+        return np.minimum(observations, model.observation.pixel.limit) * model.observation.gain
     if not isinstance(model.observation, Discrete):
         return observations.clip(-ACTIVATION_LIMIT, ACTIVATION_LIMIT)
     states = observations[:, None] - model.observation.first
@@ -36,7 +40,8 @@ def forward(network: Network, weights: Weights, first_inputs: Ints) -> tuple[lis
     """The inputs of each layer, and the values."""
     activations = [first_inputs]
     for layer, matrix, biases in split(network, weights):
-        sums = product(activations[-1], matrix.T) + biases.astype(np.int64) * ACTIVATION_ONE
+        sums = product(patches(layer, activations[-1]), matrix.T) + biases.astype(np.int64) * ACTIVATION_ONE
+        sums = sums.reshape(len(first_inputs), -1)
         activations.append(round_shift(sums, layer.fraction_bits).clip(0, ACTIVATION_LIMIT))
     return activations[:-1], (sums >> network.output_shift) + network.offset
 
@@ -46,17 +51,34 @@ def backward(network: Network, weights: Weights, activations: list[Ints], deltas
     limit = network.delta_limit(len(deltas))
     found = [deltas]
     for (layer, matrix, _), below in reversed(list(zip(split(network, weights), activations, strict=True))[1:]):
-        passed = round_shift(product(found[0], matrix), layer.fraction_bits)
-        found.insert(0, passed.clip(-limit, limit) * (below > 0))
+        sums = product(found[0].reshape(-1, layer.outputs), matrix)
+        if layer.window:  # each input has a share from every patch that it is in
+            covered, shares = _covered(layer.window).ravel(), sums.reshape(len(below), -1)
+            sums = np.array([np.bincount(covered, own, below.shape[1]) for own in shares], np.int64)
+        found.insert(0, round_shift(sums, layer.fraction_bits).clip(-limit, limit) * (below > 0))
     return found
 
 
-def gradient(activations: list[Ints], deltas: list[Ints]) -> Ints:
+def gradient(network: Network, activations: list[Ints], deltas: list[Ints]) -> Ints:
     """Summed over the batch, and laid out like the weights. It points downhill."""
     parts = []
-    for below, delta in zip(activations, deltas, strict=True):
-        parts += [product(delta.T, below).ravel(), delta.sum(axis=0) * ACTIVATION_ONE]
+    for layer, below, delta in zip(network.layers, activations, deltas, strict=True):
+        by_place = delta.reshape(-1, layer.outputs)
+        parts += [product(by_place.T, patches(layer, below)).ravel(), by_place.sum(axis=0) * ACTIVATION_ONE]
     return np.concatenate(parts)
+
+
+def patches(layer: Layer, below: Ints) -> Ints:
+    """A row of inputs for each sample, and in a convolution for each place."""
+    return below[:, _covered(layer.window)].reshape(-1, layer.inputs) if layer.window else below
+
+
+@cache
+def _covered(window: Window) -> Ints:
+    """The indexes of the inputs under the kernel, at each of its places."""
+    indexes = np.arange(window.height * window.width * window.depth).reshape(window.height, window.width, -1)
+    views = sliding_window_view(indexes, (window.rows, window.columns, window.depth))
+    return views[:: window.stride, :: window.stride].reshape(window.down * window.across, -1)
 
 
 def product(left: Weights, right: Weights) -> Ints:

@@ -14,6 +14,7 @@ from tinyrl_gen.fixed import (
     OUTPUT_BITS,
     PEAK_BITS,
     RANDOM_MULTIPLIER,
+    STEP_LIMIT,
 )
 from tinyrl_gen.model import Model, Network, Table
 from tinyrl_gen.reference import network as passes
@@ -58,7 +59,7 @@ def sgd(model: Model, network: Network, state: State, observation: Ints, action:
     sizes = [(layer.size - layer.outputs, layer.outputs) for layer in network.layers]
     shifts = np.repeat(network.step_shifts(int(state["rate_shift"])), np.ravel(sizes))
     shared = int(shifts.min())
-    steps = passes.gradient(activations, deltas) >> (shifts - shared)
+    steps = passes.gradient(network, activations, deltas).clip(-STEP_LIMIT, STEP_LIMIT) >> (shifts - shared)
     order = _carry_order(network)
     moves = np.zeros_like(steps)
     moves[order] = np.diff((draw(state, shared) + steps[order].cumsum()) >> shared, prepend=0)
@@ -70,10 +71,13 @@ def sgd(model: Model, network: Network, state: State, observation: Ints, action:
 def _carry_order(network: Network) -> Ints:
     """The weights in the order in which remainders pass between them: neuron by neuron, from the output down."""
     _, matrices, biases = zip(*passes.split(network, np.arange(network.size)), strict=True)
-    parts = [biases[-1]]
-    for depth in reversed(range(len(matrices) - 1)):
+    parts, convolutions = [biases[-1]], len(network.convolutions)
+    for depth in reversed(range(convolutions, len(matrices) - 1)):
         incoming = [matrices[0]] if depth == 0 else []
         parts.append(np.column_stack([matrices[depth + 1].T, biases[depth], *incoming]).ravel())
+    if convolutions:
+        parts.append(matrices[convolutions].T.ravel())
+        parts += [np.column_stack([matrices[depth], biases[depth]]).ravel() for depth in reversed(range(convolutions))]
     return np.concatenate(parts)
 
 
@@ -86,7 +90,7 @@ def adamax(model: Model, network: Network, state: State, observations: Ints, act
         exponent += 1
     deltas = np.zeros_like(values)
     deltas[taken] = round_shift(errors, exponent + 2)
-    gradient = passes.gradient(activations, passes.backward(network, state["weights"], activations, deltas))
+    gradient = passes.gradient(network, activations, passes.backward(network, state["weights"], activations, deltas))
     gradient = gradient.clip(-(GRADIENT_LIMIT >> exponent), GRADIENT_LIMIT >> exponent) << exponent
 
     state["momentum"] = np.trunc((7 * state["momentum"].astype(np.int64) + gradient) / 8)

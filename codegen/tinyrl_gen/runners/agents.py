@@ -6,7 +6,8 @@ Both give the same bits, so the choice between them never changes a result.
 import os
 import platform
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -18,12 +19,14 @@ from numpy.typing import NDArray
 
 from tinyrl_gen.emit import c_files, render
 from tinyrl_gen.envs.experience import Experience
-from tinyrl_gen.envs.simulator import Mask, Policy, Seen
+from tinyrl_gen.envs.simulator import Mask, Policy, Seen, Simulator, as_array
 from tinyrl_gen.model import Model, Outcome
 from tinyrl_gen.model.layout import filled, learner_layout, transition_layout
 from tinyrl_gen.reference import policy
 from tinyrl_gen.reference.conversions import Ints, encode_observation, encode_reward
+from tinyrl_gen.reference.frames import Frames
 from tinyrl_gen.reference.learner import Learner
+from tinyrl_gen.runners import views
 from tinyrl_gen.targets import HOST
 from tinyrl_gen.toolchain.compiler import missing_compiler, shared_library, write_files
 
@@ -58,21 +61,37 @@ def agent_factory(model: Model) -> AgentFactory:
     model = replace(model, deployment=replace(model.deployment, learner=True))  # even if none is shipped
     if missing_compiler(HOST):
         return partial(ReferenceAgent, model)
-    return partial(
-        CompiledAgent, Library(model, c_files(model), TRAINING_FLAGS if model.function.kind == "dqn" else ("-O2",))
-    )
+    return partial(CompiledAgent, Library(model, c_files(model), _flags(model)))
 
 
 def frozen_policy(model: Model, files: dict[str, str]) -> tuple[Policy, str]:
     """The policy in these C files, or the reference's if there is no compiler, and which it is."""
-    if missing_compiler(HOST):
-        weights = np.array(model.weights)
+    if not missing_compiler(HOST):
+        return Library(model, files, _flags(model)).policy(), "the generated C"
+    weights, frames = np.array(model.weights), Frames(model.frames, model.image)
 
-        def decide(seen: Seen, mask: Mask) -> int:
-            return policy.greedy(model, weights, _code(model, seen), _bits(model, mask))
+    def decide(seen: Seen, mask: Mask) -> int:
+        if model.frame_size:
+            frame = np.frombuffer(seen[0], np.uint8 if model.image else np.float32)
+            seen = (frames.start if seen[1] else frames.push)(frame)
+        return policy.greedy(model, weights, _code(model, seen), _bits(model, mask))
 
-        return decide, "the numpy reference"
-    return Library(model, files, ("-O2",)).decide, "the generated C"
+    return decide, "the numpy reference"
+
+
+@contextmanager
+def as_firmware(simulator: Simulator, model: Model) -> Iterator[None]:
+    """Meanwhile the simulator gives what the frozen policy takes, which stacks any frames itself."""
+    before = simulator.view
+    simulator.view = views.raw(model.image) if model.frame_size else views.stacked(1, model.image)
+    try:
+        yield
+    finally:
+        simulator.view = before
+
+
+def _flags(model: Model) -> tuple[str, ...]:
+    return TRAINING_FLAGS if model.function.kind == "dqn" else ("-O2",)
 
 
 class Library:
@@ -86,9 +105,11 @@ class Library:
             path = shared_library(Path(scratch, "agent.so"), sources, *flags)
             self.c: Any = self.ffi.dlopen(str(path), os.RTLD_NODELETE)  # its functions may outlive this object
 
-    def decide(self, seen: Seen, mask: Mask) -> int:
-        action: int = self.c.decide(seen, mask)
-        return action
+    def policy(self) -> Policy:
+        if not self.model.frame_size:
+            return partial(self.c.decide)
+        frames = self.ffi.new("int16_t[]", self.model.obs_size)
+        return lambda seen, mask: self.c.decide_from_frame(frames, *seen, mask)
 
 
 class CompiledAgent:
@@ -154,7 +175,7 @@ def transitions(model: Model, experience: Experience) -> Transitions:
 
 
 def _code(model: Model, seen: Seen) -> Ints:
-    return encode_observation(model, np.frombuffer(seen, np.float32) if isinstance(seen, bytes) else seen)
+    return encode_observation(model, as_array(seen))
 
 
 def _bits(model: Model, mask: Mask) -> list[int] | None:

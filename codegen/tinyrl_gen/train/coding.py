@@ -1,6 +1,7 @@
 """Chooses how observations are coded: scaled for a network, or binned for a table."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,7 +17,12 @@ MOST_COUNTED = 256  # an integer with up to this many values gets a bin for each
 
 
 def scaled(sensors: Sensors, survey: Survey) -> Vector:
-    return Vector(tuple(map(_scaled, sensors, survey.low, survey.high)))
+    """Of stacked frames, the newest stands for all."""
+    return Vector(tuple(map(_scaled, sensors, survey.low[-len(sensors) :], survey.high[-len(sensors) :])))
+
+
+def pixel(sensor: Sensor, low: float, high: float, top_code: int = 255) -> Channel:
+    return replace(_channel(sensor, 2 * low - high, high, top_code, top_code), signed=False)
 
 
 def binned(sensors: Sensors, survey: Survey) -> Vector:

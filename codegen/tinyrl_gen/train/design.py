@@ -8,11 +8,11 @@ from tinyrl_gen.envs.problem import Problem
 from tinyrl_gen.envs.spaces import Sensors
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.fixed import DISCOUNT_BITS, INT16_MAX, OUTPUT_BITS, TILINGS, to_fixed
-from tinyrl_gen.model import Deployment, Discrete, Model, Network, Table, Vector
+from tinyrl_gen.model import Deployment, Discrete, Image, Model, Network, Table, Vector
 from tinyrl_gen.model.functions import InputCoding
 from tinyrl_gen.model.ranges import headroom
 from tinyrl_gen.options import Kind, Options
-from tinyrl_gen.train import coding
+from tinyrl_gen.train import coding, convolutions
 from tinyrl_gen.train.budget import fits
 from tinyrl_gen.train.settings import device_settings
 from tinyrl_gen.train.survey import Survey
@@ -25,14 +25,14 @@ HIDDEN = ((64, 64), (32, 32), (32,), (24,), (16,), (12,), (8,), (4,))
 SMALL_HIDDEN = HIDDEN[2:]
 ROOM_FOR_TWO_LAYERS = 16_384  # bytes of RAM
 
-Shape = tuple[Discrete | Vector, Table | Network]
+Shape = tuple[Discrete | Vector | Image, Table | Network]
 
 
 def design(problem: Problem, survey: Survey, options: Options) -> Model:
     """An untrained model, with the device's settings: the largest that fits the budgets, or else the smallest."""
     kind = options.agent or _kind(problem, options)
     discount = options.discount if options.discount is not None else _discount(problem, survey, options)
-    value_bits = value_fraction_bits(survey, discount, hard_limit=kind != "dqn")
+    value_bits = value_fraction_bits(survey, discount, hard_limit=kind != "dqn", least=8 if problem.image else 1)
     model = None
     for observation, function in _shapes(problem, survey, kind, options):
         if function.size > MOST_WEIGHTS:
@@ -52,6 +52,7 @@ def design(problem: Problem, survey: Survey, options: Options) -> Model:
             runtime_masks=problem.masked or bool(problem.simulator and problem.simulator.masked),
             action_names=problem.action_names,
             state_names=problem.state_names,
+            frames=options.frames or 1,
             deployment=options.deployment(Deployment()),
         )
         if fits(model, options):
@@ -64,14 +65,14 @@ def design(problem: Problem, survey: Survey, options: Options) -> Model:
     return model
 
 
-def value_fraction_bits(survey: Survey, discount: float, *, hard_limit: bool) -> int:
+def value_fraction_bits(survey: Survey, discount: float, *, hard_limit: bool, least: int = 1) -> int:
     """The format in which values of about reward / (1 - discount) fill 16 bits.
 
     Where values cannot pass that limit, it allows for the best reward at every step. A network's can,
-    and it learns best when its usual values fill the range.
+    and it learns best when its usual values fill the range. It has room for at least `least` of the largest reward.
     """
     gain = survey.best_reward if hard_limit else survey.good_reward
-    bound = max(max(gain, -survey.mean_reward) * survey.horizon(discount), survey.largest_reward) or 1.0
+    bound = max(max(gain, -survey.mean_reward) * survey.horizon(discount), least * survey.largest_reward) or 1.0
     if not 1e-20 < bound < 1e20:
         raise InputError(f"returns are of the order of {bound:.0e}: scale the rewards to between 1e-20 and 1e20")
     return math.floor(math.log2(INT16_MAX / (MARGIN * bound)))
@@ -107,19 +108,21 @@ def _is_cramped(options: Options) -> bool:
 def _discount(problem: Problem, survey: Survey, options: Options) -> float:
     """A goal or a failure can lie far ahead. Steady rewards with neither need less foresight, and learn better so."""
     if survey.terminates or survey.sparse:
-        return 0.99 if problem.log or _is_cramped(options) else 0.995
+        return 0.99 if problem.log or problem.image or _is_cramped(options) else 0.995
     return 0.0 if isinstance(problem.observation, Discrete) and problem.observation.count == 1 else 0.9
 
 
 def _shapes(problem: Problem, survey: Survey, kind: Kind, options: Options) -> Iterator[Shape]:
     """From the largest worth having down to the smallest."""
     sensors, actions = problem.observation, problem.actions.count
-    if kind == "dqn":
+    if problem.image:
+        yield from ((problem.image, network) for network in convolutions.networks(problem.image, actions, options))
+    elif kind == "dqn":
         observation = sensors if isinstance(sensors, Discrete) else coding.scaled(sensors, survey)
         input_coding, inputs = _network_input(observation, problem)
         choices = SMALL_HIDDEN if _is_cramped(options) or not (problem.simulator or problem.log) else HIDDEN
         for hidden in [options.hidden] if options.hidden else choices:
-            yield observation, Network.fitted(input_coding, (inputs, *hidden, actions))
+            yield observation, Network.fitted(input_coding, (inputs * (options.frames or 1), *hidden, actions))
     elif not isinstance(sensors, Discrete):
         yield from _binned_shapes(sensors, survey, actions, tiled=kind == "tiles")
     elif kind == "table":

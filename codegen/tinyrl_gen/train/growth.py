@@ -26,6 +26,8 @@ def is_outgrown(model: Model, redesigned: Model, experience: Experience) -> bool
     """Starting again costs all that was learned, so a format that is merely a little off is kept."""
     finer = redesigned.value_fraction_bits - model.value_fraction_bits
     overflows = "rewards" in input_saturation(model, experience) or (model.is_plain_table and finer < 0)
+    if model.image:  # it has too much to lose
+        return overflows
     return overflows or abs(finer) > 2 or redesigned.observation != model.observation
 
 

@@ -25,8 +25,12 @@ def play(
     seed: int,
     at_most: float = math.inf,
     sample: Callable[[], None] = lambda: None,
-) -> None:
-    """Learns from whole episodes. It appends to `steps`, so that the caller has them if it is interrupted."""
+) -> list[float]:
+    """Learns from whole episodes, and gives their returns.
+
+    It appends to `steps`, so that the caller has them if it is interrupted.
+    """
+    simulator.returns = returns = []
     seen, mask = simulator.reset(seed)
     action = agent.begin(seen, mask)
     while len(steps) < at_most:
@@ -37,18 +41,19 @@ def play(
         if len(steps) % SAMPLE_EVERY == 0:
             sample()
         if outcome != RUNNING:
-            if len(steps) >= at_least:
-                return
+            if len(steps) >= at_least and not simulator.playing:
+                break
             seen, mask = simulator.reset()
             action = agent.begin(seen, mask)
+    return returns.copy()
 
 
 class Learning:
     """A model being trained with the host's settings."""
 
-    def __init__(self, model: Model, settings: Settings, seed: int) -> None:
+    def __init__(self, model: Model, settings: Settings, seed: int, *, trained: bool = False) -> None:
         self.model, self._make_agent = model, agent_factory(replace(model, settings=settings))
-        self.agent, self._settings = self._make_agent(seed), settings
+        self.agent, self._settings = self._make_agent(seed, trained), settings
         self._samples = deque[Weights](maxlen=AVERAGED_SAMPLES)
 
     def take_over(self, experience: Experience) -> None:

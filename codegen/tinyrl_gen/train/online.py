@@ -8,6 +8,7 @@ from tinyrl_gen.envs.experience import Experience, Step
 from tinyrl_gen.envs.problem import Problem
 from tinyrl_gen.envs.returns import derive_seed, measure, random_score
 from tinyrl_gen.envs.simulator import Simulator
+from tinyrl_gen.errors import InputError
 from tinyrl_gen.model import Model
 from tinyrl_gen.model.history import History, Point, Progress, Training
 from tinyrl_gen.options import Options
@@ -22,6 +23,7 @@ from tinyrl_gen.train.settings import host_settings, patience
 from tinyrl_gen.train.survey import Survey, explore
 
 SHORTEST_ROUND, LONGEST_ROUND = 4096, 32_768
+ROUND_BYTES = 2**27
 MOST_RESTARTS = 4
 NO_PROGRESS = "the return stopped improving"
 PLOTTED_PATHS, LONGEST_PATH = 40, 32
@@ -40,16 +42,32 @@ class OnlineTrainer:
         self._learning = self._begin(design(problem, self._survey, options))
         self._selection = Selection(simulator, options.seed, random_score(simulator, options.seed))
 
+    def resume(self, earlier: Model, history: History) -> None:
+        """Goes on from an earlier run's best checkpoint, in its formats. Replay starts empty."""
+        fresh = self._learning.model
+        if (earlier.description, earlier.image, earlier.discount) != (fresh.description, fresh.image, fresh.discount):
+            raise InputError(f"cannot resume {earlier.description}: give the problem and the options that it had")
+        formats = ("observation", "function", "reward_fraction_bits", "weights")
+        self._learning = self._begin(replace(fresh, **{key: getattr(earlier, key) for key in formats}), trained=True)
+        self._steps = self._restarted_at = history.training.steps
+        self._curve, self._paths, self._restarts = list(history.curve), history.paths, MOST_RESTARTS
+        self._validate()
+
     def run(self, progress: Progress) -> list[str]:
-        length = SHORTEST_ROUND
+        length, validate_at = SHORTEST_ROUND, 0
         while not (reason := self._reason_to_stop()):
-            self._play_round(length)
-            began, returns = self._simulator.steps, self.experience.returns()
-            self._curve.append(Point(self._steps, fmean(returns) if returns else None, self._validate()))
+            returns = self._play_round(length)
+            began, is_due = self._simulator.steps, self._steps >= validate_at or self._steps == self._options.steps
+            validation = self._validate() if is_due else None
+            self._curve.append(Point(self._steps, fmean(returns) if returns else None, validation))
             progress(self._curve[-1], self._options.steps or self._deadline())
             self._refit_formats()
-            # Validation never takes more than twice the steps of the training that follows it.
-            length = max(SHORTEST_ROUND, min(self._steps // 16, LONGEST_ROUND), (self._simulator.steps - began) // 2)
+            length, spent = max(SHORTEST_ROUND, min(self._steps // 16, LONGEST_ROUND)), self._simulator.steps - began
+            if not self._problem.image:  # validation never takes more than twice the steps of the training after it
+                length = max(length, spent // 2)
+            else:  # nor more than half with images, whose rounds must be short to fit in memory
+                length = min(length, ROUND_BYTES // self._learning.model.obs_size)
+                validate_at = max(validate_at, self._steps + 2 * spent)
         self._stopped = reason
         return self._diagnosis() if reason == NO_PROGRESS else []
 
@@ -70,14 +88,16 @@ class OnlineTrainer:
     def _latest_survey(self) -> Survey:
         return Survey.of(self.experience, self._simulator.episode_limit)
 
-    def _begin(self, model: Model) -> Learning:
-        return Learning(model, host_settings(model, self._survey, self._options), self._seed("learner"))
+    def _begin(self, model: Model, *, trained: bool = False) -> Learning:
+        settings = host_settings(model, self._survey, self._options)
+        return Learning(model, settings, self._seed("learner"), trained=trained)
 
-    def _play_round(self, length: int) -> None:
+    def _play_round(self, length: int) -> list[float]:
         steps: list[Step] = []
         left = math.inf if self._options.steps is None else self._options.steps - self._steps
+        learning = self._learning
         try:
-            play(self._learning.agent, self._simulator, steps, length, self._seed("play"), left, self._learning.sample)
+            returns = play(learning.agent, self._simulator, steps, length, self._seed("play"), left, learning.sample)
         finally:
             self._steps += len(steps)
         self.experience = experience = Experience.of(steps)
@@ -87,6 +107,7 @@ class OnlineTrainer:
             episodes = list(experience.episodes())[:PLOTTED_PATHS]
             paths = ([experience.seen[span.start], *experience.following[span]] for span in episodes)
             self._paths = tuple(tuple(map(int, path[:LONGEST_PATH])) for path in paths)
+        return returns
 
     def _validate(self) -> float | None:
         chosen = self._selection.chosen

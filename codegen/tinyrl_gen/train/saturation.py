@@ -18,6 +18,7 @@ def input_saturation(model: Model, experience: Experience) -> dict[str, float]:
     shares = {"rewards": np.mean(abs(experience.rewards) > to_real(INT16_MAX, model.reward_fraction_bits))}
     if isinstance(model.observation, Vector):
         coding = [(channel.offset, channel.scale, channel.limit) for channel in model.observation.channels]
+        coding *= model.frames
         offsets, scales, limits = np.transpose(coding)
         shares["observations"] = (abs(experience.seen - offsets) * scales > limits + 2).any(axis=1).mean()
     return {name: float(share) for name, share in shares.items() if share}

@@ -4,15 +4,37 @@ import math
 from dataclasses import replace
 
 from tinyrl_gen.fixed import PROBABILITY_BITS, to_fixed
-from tinyrl_gen.model import Model, Network, Settings, Table
+from tinyrl_gen.model import Image, Model, Network, Settings, Table
 from tinyrl_gen.model.settings import SLOWEST_RATE_SHIFT
 from tinyrl_gen.options import Options
 from tinyrl_gen.train.survey import Survey
 
 REPLAY_ELEMENTS = 2**24  # of observations, so that wide ones get a shorter memory
+REPLAY_BYTES = 2**30  # of frames
 
 
 def host_settings(model: Model, survey: Survey, options: Options) -> Settings:
+    own = _for_images(model, model.image, survey) if model.image else _for_readings(model, survey)
+    return replace(own, replays=options.batch or own.replays, update_every=options.update_every or own.update_every)
+
+
+def _for_images(model: Model, image: Image, survey: Survey) -> Settings:
+    import os
+    E = lambda k, d: type(d)(os.environ.get(k, d))
+    return Settings(
+        E("R", 11),
+        *_exploration(E("EPS", 0.02) if survey.sparse else E("EPS", 0.05), min(model.function.size, 60_000)),
+        lookahead=E("N", 3) if survey.horizon(model.real_discount) > 50 else 1,
+        longest_hold=32 if survey.sparse else 1,
+        capacity=min(2**E("CAP", 19), REPLAY_BYTES // image.size),
+        replays=32,
+        update_every=4,
+        sync_every=E("SYNC", 256),
+        wide=True,
+    )
+
+
+def _for_readings(model: Model, survey: Survey) -> Settings:
     horizon, elements = survey.horizon(model.real_discount), len(survey.low)
     # One numbered state says nothing about another, so each action must be tried often, and judged on its own.
     exploration = _exploration(0.04 if elements else 0.2, 10_000)
@@ -29,7 +51,7 @@ def host_settings(model: Model, survey: Survey, options: Options) -> Settings:
             own = replace(own, rate_shift=5, replays=8)
         else:
             own = replace(own, rate_shift=9, replays=64, update_every=2, sync_every=128)
-    return replace(own, replays=options.batch or own.replays, update_every=options.update_every or own.update_every)
+    return own
 
 
 def device_settings(function: Table | Network, survey: Survey, discount: float) -> Settings:
@@ -41,6 +63,8 @@ def device_settings(function: Table | Network, survey: Survey, discount: float) 
         lookahead, halvings = (4, 4) if farsighted else (1, 2)
         return Settings(3, *_exploration(0.05, 4000), trained_slowdown=2, lookahead=lookahead, halvings=halvings)
     rate_shift = max(6, min(2 + math.ceil(math.log2(sum(function.widths[1:-1]))), 11))
+    if function.coding == "image":
+        return Settings(rate_shift, *_exploration(0.1, 8000), trained_slowdown=4, halvings=2)
     if function.coding != "vector":
         return Settings(rate_shift, *_exploration(0.1, 8000), trained_slowdown=2, lookahead=8 if farsighted else 1)
     if not farsighted:
@@ -57,6 +81,8 @@ def device_settings(function: Table | Network, survey: Survey, discount: float) 
 
 def patience(model: Model, survey: Survey) -> int:
     """The steps to wait for an improvement. Averaging noise out of a table takes many."""
+    if model.image:  # they learn slowly, and the larger they are the more each step costs
+        return max(20_000, min(16 * model.function.size, 400_000, 2 * 10**11 // model.function.work))
     per_weight, most = (20 if survey.deterministic else 1500, 400_000) if model.is_plain_table else (400, 100_000)
     return max(20_000, min(per_weight * model.function.size, most))
 

@@ -33,7 +33,7 @@ class Survey:
     @classmethod
     def of(cls, experience: Experience, episode_limit: int) -> "Survey":
         low, high = (), ()
-        if experience.seen.ndim > 1:
+        if experience.seen.ndim > 1 and experience.seen.dtype != np.uint8:
             low, high = np.quantile(experience.following, [0.002, 0.998], axis=0, method="nearest").tolist()
         repeating = experience.rewards[experience.outcomes != TERMINATED]
         repeating = repeating if repeating.size else np.zeros(1)

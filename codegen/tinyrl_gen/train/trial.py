@@ -3,7 +3,7 @@
 from dataclasses import replace
 from statistics import fmean
 
-from tinyrl_gen.envs.experience import Experience, Step
+from tinyrl_gen.envs.experience import Step
 from tinyrl_gen.envs.returns import derive_seed, measure
 from tinyrl_gen.envs.simulator import Simulator
 from tinyrl_gen.model import Model
@@ -28,7 +28,7 @@ def try_learner(
     if model.is_bandit:  # its return while learning is the one that counts, and drift makes that vary
         steps = STEPS_UNDER_A_BUDGET
     if model.function.kind == "dqn":
-        steps = min(steps, max(1000, WORK * (10 if options.ram else 1) // model.function.size))
+        steps = min(steps, max(1000, WORK * (10 if options.ram else 1) // model.function.work))
     make, seed = agent_factory(model), derive_seed(options.seed, "device")
     blank = _trial(make(seed), simulator, steps, seed)
     bearable = replace(
@@ -50,8 +50,8 @@ def _trial(agent: Agent, simulator: Simulator, count: int, seed: int) -> Trial:
     taken, curve, returns = 0, list[Point](), list[float]()
     while taken < count:
         steps: list[Step] = []
-        play(agent, simulator, steps, count // POINTS, derive_seed(seed, "trial", taken))
-        latest, taken = Experience.of(steps).returns(), taken + len(steps)
+        latest = play(agent, simulator, steps, count // POINTS, derive_seed(seed, "trial", taken))
+        taken += len(steps)
         curve.append(Point(taken, fmean(latest)))
         returns += latest
     final = measure(simulator, agent.greedy, derive_seed(seed, "final"), episodes=10, steps=2000, enough_steps=20_000)

@@ -97,7 +97,7 @@ class _Core:
         model, steps = self.model, len(self.script)
         entries = list(tools.symbols(self.target, objects[-1], "T"))
         image = tools.link(self.target, objects, entries, self.folder / "harness.elf")
-        work = model.function.size * (1 + model.settings.replays) + self.expected.itemsize
+        work = model.function.work * (1 + model.settings.replays) + self.expected.itemsize + model.frame_size
         emulator = Emulator(self.target, image, instruction_limit=steps * (100_000 + 2000 * work))
         emulator.call("run", emulator.place(self.script.tobytes()), emulator.spare_memory(), steps)
         self._compare(emulator.read(emulator.spare_memory(), self.expected.nbytes))

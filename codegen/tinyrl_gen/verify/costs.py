@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from tinyrl_gen.fixed import ACTIVATION_ONE, INT16_MAX, RANDOM_MULTIPLIER
-from tinyrl_gen.model import Discrete, Model, Network
-from tinyrl_gen.model.layout import filled, learner_layout
+from tinyrl_gen.model import Discrete, Image, Model, Network
+from tinyrl_gen.model.layout import filled, learner_layout, state_bytes
 from tinyrl_gen.reference import policy
 from tinyrl_gen.reference.learner import Learner
 from tinyrl_gen.reference.network import per_weight
@@ -46,16 +46,18 @@ def footprints(model: Model, target: Target, objects: list[Path]) -> dict[str, F
     """Of programs that call more and more of the C."""
     suffix = "_masked" if model.runtime_masks else ""
     exported = [list(tools.symbols(target, path, "T")) for path in objects]
-    programs = {"policy": [f"{model.name}_policy{suffix}"]}
+    framing = [name for name in exported[0] if name.startswith(f"{model.name}_frames_")]
+    programs = {"policy": [f"{model.name}_policy{suffix}", *framing]}
     if model.deployment.learner:
-        programs["learning"] = [f"{model.name}_{call}" for call in ("init_blank", f"act{suffix}", f"learn{suffix}")]
+        calls = ("init_blank", f"act{suffix}", f"learn{suffix}")
+        programs["learning"] = [*(f"{model.name}_{call}" for call in calls), *framing]
         programs["everything"] = [name for names in exported[:2] for name in names]
         programs["everything and store"] = [name for names in exported for name in names]
     elif conversions := [name for name in exported[0] if name.startswith(f"{model.name}_obs_")]:
         programs["policy and conversions"] = programs["policy"] + conversions
 
     def footprint(program: str, roots: list[str]) -> Footprint:
-        state = learner_layout(model).itemsize if not program.startswith("policy") else 0
+        state = state_bytes(model, learning=not program.startswith("policy"))
         image, stack = objects[0].with_name("sized.elf"), tools.deepest_stack(objects, roots)
         return Footprint(tools.sections(target, tools.link(target, objects, roots, image)).flash, state + stack, stack)
 
@@ -72,8 +74,8 @@ def cycles(model: Model, target: Target, image: Path, emulator: Emulator, script
     timing, inputs, warmup = Timing(target, image), emulator.place(script.tobytes()), model.settings.lookahead
     emulator.call("run", inputs, emulator.spare_memory(), warmup)
     calls = {"policy": "decide"} | ({"act": "act", "learn": "learn"} if model.deployment.learner else {})
-    work = model.function.size * (1 + model.settings.replays)
-    steps = range(warmup, min(warmup + max(2, min(TIMED_WORK // work, 32)), len(script)))
+    work = model.function.work * (1 + model.settings.replays)
+    steps = range(warmup, min(warmup + max(1 + (work < 10 * TIMED_WORK), min(TIMED_WORK // work, 32)), len(script)))
     traces = [{call: emulator.trace(call, inputs + at * script.itemsize) for call in calls.values()} for at in steps]
 
     # Each edge between blocks counts as often as any one run took it, which bounds every mixture of those runs.
@@ -102,8 +104,10 @@ def _hardest_cases(model: Model) -> Iterator[tuple[Any, Script]]:
     if isinstance(model.observation, Discrete):
         allowed = [mask.bit_count() for mask in model.state_masks] or [0]
         obs: Any = model.observation.first + allowed.index(max(allowed))
+    elif isinstance(model.observation, Image):
+        obs = np.full(model.obs_size, model.observation.pixel.limit)
     else:
-        obs = np.full(len(model.observation.channels), ACTIVATION_ONE if isinstance(function, Network) else -INT16_MAX)
+        obs = np.full(model.obs_size, ACTIVATION_ONE if isinstance(function, Network) else -INT16_MAX)
     limits = (
         per_weight(function, [layer.limit for layer in function.layers]) if isinstance(function, Network) else 2**14
     )

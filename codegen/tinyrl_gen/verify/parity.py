@@ -8,22 +8,24 @@ import numpy as np
 from tinyrl_gen.emit import render
 from tinyrl_gen.emit.views import fields
 from tinyrl_gen.fixed import INT16_MAX
-from tinyrl_gen.model import Discrete, Model, device_save
+from tinyrl_gen.model import Discrete, Image, Model, device_save
 from tinyrl_gen.model.layout import Record, learner_layout, observation_type, record
 from tinyrl_gen.reference import policy
-from tinyrl_gen.reference.conversions import encode_observation, encode_reward, rescale
+from tinyrl_gen.reference.conversions import encode, encode_reward, rescale
+from tinyrl_gen.reference.frames import Frames
 from tinyrl_gen.reference.learner import Learner
 from tinyrl_gen.verify.script import Order, Script, input_layout
 
 
 def output_layout(model: Model, learner: Any = None) -> Record:
     values = (model.function.value_type, (model.actions.count,))
-    codes = None if isinstance(model.observation, Discrete) else observation_type(model)
+    codes = None if isinstance(model.observation, Discrete) else ("int16", (len(model.observation.channels),))
     of_policy = {
         "policy_values": values,
         "policy": "int32",
         "obs_from_float": codes,
         "obs_from_raw": codes,
+        "frames": observation_type(model) if model.frame_size else None,
     }
     of_learner = {
         "reward_from_float": "int16",
@@ -53,21 +55,24 @@ def expected_outputs(model: Model, script: Script) -> Script:
     outputs: Script = np.zeros(len(script), output_layout(model))
     weights = np.array(model.weights)
     if not isinstance(model.observation, Discrete):
-        outputs["obs_from_float"] = encode_observation(model, script["real_obs"])
-        conversions = [(channel.from_raw, channel.limit) for channel in model.observation.channels]
+        outputs["obs_from_float"] = encode(model.observation.channels, script["real_obs"])
+        conversions = [(channel.from_raw, channel.lowest, channel.limit) for channel in model.observation.channels]
         for raws, out in zip(script["raw_obs"].tolist(), outputs["obs_from_raw"], strict=True):
             out[:] = [rescale(raw, *conversion) for raw, conversion in zip(raws, conversions, strict=True)]
+    frames = Frames(model.frames, model.observation if isinstance(model.observation, Image) else None)
     for step, out in zip(script, outputs, strict=True):
-        obs = step["obs"]
+        obs, order, argument = step["obs"], int(step["order"]), int(step["argument"])
+        starts = order in (Order.INIT_TRAINED, Order.INIT_BLANK)
+        if model.frame_size:
+            out["frames"] = (frames.start if starts else frames.push)(np.resize(obs, model.frame_size))
         mask, next_mask = (step["allowed"], step["next_allowed"]) if model.runtime_masks else (None, None)
         out["policy_values"] = policy.values(model, weights, obs)
         out["policy"] = policy.greedy(model, weights, obs, mask)
         if not model.deployment.learner:
             continue
         out["reward_from_float"] = encode_reward(model, step["real_reward"])
-        out["reward_from_milli"] = rescale(int(step["raw_reward"]), model.reward_from_milli, INT16_MAX)
-        order, argument = int(step["order"]), int(step["argument"])
-        if order in (Order.INIT_TRAINED, Order.INIT_BLANK):
+        out["reward_from_milli"] = rescale(int(step["raw_reward"]), model.reward_from_milli, -INT16_MAX, INT16_MAX)
+        if starts:
             learner = Learner(model, argument, trained=order == Order.INIT_TRAINED)
         elif order == Order.SAVE_AND_LOAD:
             out["save_checksum"] = int.from_bytes(device_save.encode(model, learner.state)[-4:], "little")

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tinyrl_gen.envs.experience import Experience
 from tinyrl_gen.fixed import ACTIVATION_LIMIT, ACTIVATION_ONE, INT16_MAX, to_real
-from tinyrl_gen.model import Discrete, Model, Outcome
+from tinyrl_gen.model import Discrete, Image, Model, Outcome
 from tinyrl_gen.model.layout import Record, filled, learner_layout, mask_type, observation_type, record
 from tinyrl_gen.reference.conversions import encode_observation, encode_reward
 
@@ -41,19 +41,19 @@ CONTROLS = [
 
 
 def recorded_steps(model: Model) -> int:
-    work = model.function.size * (1 + model.settings.replays) + learner_layout(model).itemsize // 8
-    return max(16, min(WORK // work, 128))
+    work = model.function.work * (1 + model.settings.replays) + learner_layout(model).itemsize // 8
+    return max(16 if work < WORK else 6, min(WORK // work, 128))
 
 
 def input_layout(model: Model) -> Record:
-    vector = not isinstance(model.observation, Discrete)
+    readings = 0 if isinstance(model.observation, Discrete) else len(model.observation.channels)
     return record({
         "order": "uint32",
         "argument": "uint32",
         "raw_reward": "int32",
-        "raw_obs": ("int32", observation_type(model)[1]) if vector else None,
+        "raw_obs": ("int32", (readings,)) if readings else None,
         "real_reward": "float32",
-        "real_obs": ("float32", observation_type(model)[1]) if vector else None,
+        "real_obs": ("float32", (readings,)) if readings else None,
         "obs": observation_type(model),
         "next": observation_type(model),
         "reward": "int16",
@@ -67,12 +67,15 @@ def input_layout(model: Model) -> Record:
 def recording(model: Model, experience: Experience) -> Script:
     """The last steps of real episodes, as the C is given them."""
     experience = experience.last(recorded_steps(model))
+    newest = experience.seen
+    if not isinstance(model.observation, Discrete):
+        newest = newest[:, -len(model.observation.channels) :]
     return filled(
         input_layout(model),
         raw_reward=np.round(experience.rewards * 1000).clip(-(2**31), 2**31 - 1),
         real_reward=experience.rewards,
-        real_obs=experience.seen,
-        raw_obs=_raw(model, experience.seen),
+        real_obs=newest,
+        raw_obs=_raw(model, newest),
         obs=encode_observation(model, experience.seen),
         next=encode_observation(model, experience.following),
         reward=encode_reward(model, experience.rewards),
@@ -120,9 +123,12 @@ def extremes(model: Model, count: int) -> Script:
         parts: dict[str, Any] = {"obs": numbers(model.observation), "next": numbers(model.observation)}
     else:
         channels = model.observation.channels
-        edges = [-(2**15), INT16_MAX, -ACTIVATION_LIMIT, ACTIVATION_LIMIT, 0]
-        reach = min(2 * ACTIVATION_ONE if model.function.kind == "dqn" else INT16_MAX, 1.1 * channels[0].limit)
-        parts = {name: mix(edges, -reach, reach, len(channels)) for name in ("obs", "next")}
+        if isinstance(model.observation, Image):
+            codes: tuple[list[int], float, float] = [0, 255], 0, channels[0].limit + 1
+        else:
+            reach = min(2 * ACTIVATION_ONE if model.function.kind == "dqn" else INT16_MAX, 1.1 * channels[0].limit)
+            codes = [-(2**15), INT16_MAX, -ACTIVATION_LIMIT, ACTIVATION_LIMIT, 0], -reach, reach
+        parts = {name: mix(*codes, model.obs_size) for name in ("obs", "next")}
         shares = mix([0, np.nan, np.inf, -np.inf, 1e30], -1.2, 1.2, len(channels))
         real = shares * [channel.limit / channel.scale for channel in channels] + [
             channel.offset for channel in channels

@@ -8,6 +8,7 @@ from tinyrl_gen.envs.sources import SIX_ROOMS
 from tinyrl_gen.model import Model
 from tinyrl_gen.model.history import History
 from tinyrl_gen.report.plots.curves import learning_curves
+from tinyrl_gen.report.plots.filters import first_filters
 from tinyrl_gen.report.plots.mazes import maze_policy
 from tinyrl_gen.report.plots.policies import policy_map
 from tinyrl_gen.report.plots.rooms import six_rooms
@@ -20,6 +21,8 @@ def curve_picture(model: Model, history: History) -> bytes:
 def policy_picture(model: Model, history: History | None) -> bytes:
     if history and history.source == SIX_ROOMS:
         return _png(six_rooms(model, history))
+    if model.image:
+        return _png(first_filters(model))
     return _png(maze_policy(model, history.maze) if history and history.maze else policy_map(model))
 
 

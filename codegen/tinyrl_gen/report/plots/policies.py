@@ -110,6 +110,8 @@ def _label(channels: tuple[Channel, ...], index: int) -> str:
 
 
 def values_of(model: Model, observations: Ints) -> Ints:
+    """Stacked frames are all alike, as when the readings hold steady."""
+    observations = np.tile(observations, model.frames)
     parts, weights = np.array_split(observations, 1 + len(observations) // 1024), np.array(model.weights)
     return np.concatenate([policy.evaluate(model, weights, part) for part in parts])
 
