@@ -15,18 +15,18 @@ from tinyrl_gen.report.report import Coverage, Report
 from tinyrl_gen.runners.agents import as_firmware, frozen_policy
 from tinyrl_gen.saved import Saved
 from tinyrl_gen.targets import HOST
-from tinyrl_gen.verify.constants import changed_constant
 from tinyrl_gen.verify.cores import check_cores
 from tinyrl_gen.verify.costs import budgeted
 from tinyrl_gen.verify.parity import expected_outputs
 from tinyrl_gen.verify.script import full_script
+from tinyrl_gen.verify.text import changed_token
 
 DEFAULT_LENGTH = (100, 5000, 300_000)  # the least episodes, the least steps, and the steps that are enough
 
 
-def check_constants(report: Report, model: Model, files: dict[str, str]) -> None:
+def check_text(report: Report, model: Model, files: dict[str, str]) -> None:
     for name, expected in c_files(model).items():
-        if change := changed_constant(name, files[name], expected):
+        if change := changed_token(name, files[name], expected):
             report.failures.append(change)
 
 
@@ -57,7 +57,9 @@ def check_budgets(report: Report, options: Options) -> None:
             reason = core.parity.detail or "budgets need a microcontroller as --target"
             report.failures.append(f"the {what} budget could not be checked: {reason}")
         elif budget and size and (used := getattr(size, what.lower())) > budget:
-            ways_out = ["fewer bins" if report.kind != "dqn" else "narrower layers", "another --agent"]
+            ways_out = ["narrower layers"] if options.hidden and report.kind == "dqn" else []
+            ways_out += ["fewer bins"] if report.observations and report.kind != "dqn" else []
+            ways_out += ["another --agent"]
             ways_out += ["--no-learner"] if report.deployment.learner else []
             report.failures.append(
                 f"{report.agent} takes {used} B of {what} on {target}, and the budget is {budget} B: "
@@ -76,7 +78,9 @@ def fitting_simulator(model: Model, problem: Problem) -> Simulator:
         reader, image = simulator.reader, model.observation
         fits = isinstance(reader, ImageReader) and (reader.shape, reader.planar) == (image.shape, image.planar)
     else:
-        fits = isinstance(simulator.reader, VectorReader) and len(simulator.reader.description) == model.observation.size
+        fits = (
+            isinstance(simulator.reader, VectorReader) and len(simulator.reader.description) == model.observation.size
+        )
     acts = model.actions.first in simulator.actions and model.actions.last in simulator.actions
     if not (fits and acts) or (model.runtime_masks and not simulator.masked):
         raise InputError(f"the environment's observations, actions or masks are not those of {model.name}")

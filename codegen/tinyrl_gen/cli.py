@@ -25,7 +25,10 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "agent": {"metavar": "table|tiles|dqn", "help": "Default: chosen from the problem."},
     "hidden": {"metavar": "64,64", "help": "Widths of a DQN's hidden layers."},
     "discount": {"metavar": "G", "help": "From 0 to 1."},
-    "frames": {"metavar": "N", "help": "How many of the latest observations the agent sees. Default: 4 pictures, else 1."},
+    "frames": {
+        "metavar": "N",
+        "help": "How many of the latest observations the agent sees. Default: 4 pictures, else 1.",
+    },
     "goal": {"metavar": "ROW,COLUMN", "multiple": True, "help": "A maze's goal, from 0,0. It can be repeated."},
     "steps": {"metavar": "N", "help": "Train for exactly N steps. Default: until the return stops improving."},
     "resume": {"is_flag": True, "help": "Go on from the run that was left in DIR.partial."},
@@ -135,11 +138,12 @@ def evaluate(folder: str, save: str | None, json: bool, **given: Any) -> None:
 
 @main.command()
 @click.argument("folder", metavar="DIR")
+@click.option("--env", **OPTIONS["env"])
 @click.option("--save", **OPTIONS["save"])
-def plot(folder: str, save: str | None) -> None:
-    """Draw the plots again."""
+def plot(folder: str, env: str | None, save: str | None) -> None:
+    """Draw the plots again, and an animation of the C playing if the environment renders."""
     with _running(json=False):
-        paths = tinyrl_gen.load(folder, save).plot()
+        paths = tinyrl_gen.load(folder, save).plot(env)
     click.echo("\n".join(map(str, paths)))
 
 

@@ -8,14 +8,16 @@ from pathlib import Path
 from tinyrl_gen.emit import c_file_names
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.model import Model
+from tinyrl_gen.report import SIGNATURE
 from tinyrl_gen.saved import HISTORY, MODEL, RECORDING, read_model
 
-REPORT, README, CURVE, PICTURE = "report.json", "README.md", "curve.png", "policy.png"
-ANIMATION = "play.gif"
+REPORT, README = "report.json", "README.md"
+PICTURES = CURVE, PICTURE, ANIMATION = "curve.png", "policy.png", "play.gif"
+FROM_DEVICE = "device_"  # before the name of a picture of what a device learned
 
 
 def file_names(model: Model) -> set[str]:
-    return {*c_file_names(model), MODEL, HISTORY, RECORDING, REPORT, README, CURVE, PICTURE, ANIMATION}
+    return {*c_file_names(model), MODEL, HISTORY, RECORDING, REPORT, README}
 
 
 def partial(folder: Path) -> Path:
@@ -64,7 +66,9 @@ def remove(folder: Path) -> None:
 
 
 def _written_before(folder: Path) -> set[str]:
-    return file_names(read_model(folder)) if (folder / MODEL).exists() else set()
+    pictures = [folder / (prefix + name) for prefix in ("", FROM_DEVICE) for name in PICTURES]
+    signed = {path.name for path in pictures if path.is_file() and SIGNATURE.encode() in path.read_bytes()}
+    return signed | (file_names(read_model(folder)) if (folder / MODEL).exists() else set())
 
 
 def _unwritable(folder: Path, error: OSError) -> InputError:

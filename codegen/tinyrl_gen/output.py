@@ -1,5 +1,6 @@
 """An output folder: writing one, and the commands that take one."""
 
+import logging
 import os
 import warnings
 from dataclasses import dataclass, replace
@@ -11,11 +12,13 @@ from tinyrl_gen.emit import c_file_names, c_files, render
 from tinyrl_gen.envs import sources
 from tinyrl_gen.envs.catalog import Named, open_problem, reopen
 from tinyrl_gen.envs.problem import Problem
+from tinyrl_gen.envs.simulator import Simulator
 from tinyrl_gen.errors import CheckError, InputError
 from tinyrl_gen.options import Options
 from tinyrl_gen.report.report import Report
+from tinyrl_gen.runners.agents import as_firmware, frozen_policy
 from tinyrl_gen.saved import Saved
-from tinyrl_gen.train.survey import explore
+from tinyrl_gen.train.survey import find_episode_limit
 
 Location = str | os.PathLike[str]
 
@@ -39,43 +42,68 @@ class Output:
     def emit(self, *, out: Location | None = None, **given: Any) -> "Output":
         if self.from_device and out is None:
             raise InputError("a device's save would replace the trained model: say where to write it with --out")
-        options, model = Options.parse(given), self.saved.model
+        options, model = _options("emit", given, "name target optimize learner flash ram"), self.saved.model
         model = replace(model, name=options.name or model.name, deployment=options.deployment(model.deployment))
         return publish(self.folder if out is None else Path(out), replace(self.saved, model=model), options)
 
     def verify(self, *, allow_unchecked: bool = False, **given: Any) -> Report:
-        options = Options.parse(given)
-        report = self._measured(options, constants=True)
+        report = self._measured(_options("verify", given, "target flash ram"), text=True)
         if not allow_unchecked:
             checks.require_checked(report)
         return _passed(report)
 
     def size(self, **given: Any) -> Report:
-        return _passed(self._measured(Options.parse(given), constants=False))
+        return _passed(self._measured(_options("size", given, "target flash ram"), text=False))
 
     def eval(self, env: Named | None = None, **given: Any) -> Report:
-        model, history, report = self.saved.model, self.saved.history, Report.of(self.saved.model)
-        options = Options.parse(given).over(Options(seed=history.seed if history else 0))
+        report, options = Report.of(self.saved.model), _options("eval", given, "seed episodes min_return goal")
+        if options.goal and env is None:
+            raise InputError("--goal goes with --env, which names the maze file")
         problem = self._own_problem() if env is None else open_problem(env, options.goal)
-        simulator = checks.fitting_simulator(model, problem)
-        if not simulator.episode_limit:
-            explore(simulator, options.seed)
-        report.returns = checks.measure_returns(model, self._c_files(), problem, options)
+        options = options.over(Options(seed=self.saved.history.seed if self.saved.history else 0))
+        self._fitting_simulator(problem)
+        report.returns = checks.measure_returns(self.saved.model, self._c_files(), problem, options)
         checks.check_return(report, options)
         return _passed(report)
 
-    def plot(self) -> list[Path]:
-        plots = _plots(self.saved)
+    def plot(self, env: Named | None = None) -> list[Path]:
+        """With an animation of the C playing, if the environment renders. Only your own code must be named."""
+        plots, history = _plots(self.saved), self.saved.history
+        if env is not None or (history and history.source):
+            plots |= self._animation(env)
         if self.from_device:
-            plots = {f"device_{folder.PICTURE}": plots[folder.PICTURE]}
+            plots = {folder.FROM_DEVICE + name: plot for name, plot in plots.items() if name != folder.CURVE}
+        folder.check_writable(self.folder, plots)
         folder.write(self.folder, plots)
         return [self.folder / name for name in plots]
 
-    def _measured(self, options: Options, *, constants: bool) -> Report:
+    def _animation(self, env: Named | None) -> dict[str, bytes]:
+        from tinyrl_gen.report.plots.animation import animation
+
+        try:
+            simulator = self._fitting_simulator(self._own_problem() if env is None else open_problem(env))
+            with as_firmware(simulator, self.saved.model):
+                film = animation(simulator, frozen_policy(self.saved.model, self._c_files())[0])
+        except InputError as error:
+            if env is not None:
+                raise
+            logging.getLogger(__package__).warning("No animation: %s", error)
+            return {}
+        if env is not None and not film:
+            raise InputError("an animation needs an environment with 'rgb_array' among its render_modes")
+        return {folder.ANIMATION: film} if film else {}
+
+    def _fitting_simulator(self, problem: Problem) -> Simulator:
+        simulator = checks.fitting_simulator(self.saved.model, problem)
+        if not simulator.episode_limit:
+            find_episode_limit(simulator, self.saved.history.seed if self.saved.history else 0)
+        return simulator
+
+    def _measured(self, options: Options, *, text: bool) -> Report:
         report, files = Report.of(self.saved.model), self._c_files()
         report.deployment = options.deployment(report.deployment)
-        if constants:
-            checks.check_constants(report, self.saved.model, files)
+        if text:
+            checks.check_text(report, self.saved.model, files)
         checks.check_parity(report, self.saved, files)
         checks.check_budgets(report, options)
         return report
@@ -117,6 +145,13 @@ def keep_partial(destination: Path, saved: Saved, report: Report, error: BaseExc
         error.add_note(f"what was learned is in {partial}")
     except InputError as second:
         error.add_note(f"what was learned could not be kept: {second}")
+
+
+def _options(command: str, given: dict[str, Any], taken: str) -> Options:
+    options = Options.parse(given)
+    if stray := options.model_fields_set - set(taken.split()):
+        raise InputError(f"{command} has no option {min(stray)}: it takes {', '.join(taken.split())}")
+    return options
 
 
 def _passed(report: Report) -> Report:

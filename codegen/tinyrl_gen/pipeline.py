@@ -53,7 +53,7 @@ def _build(problem: Problem, given: Options, out: Location | None, progress: Pro
     problem, options = framed(problem, _settled(problem, given))
     trainer = trainer_for(problem, options)
     destination = Path("generated", trainer.model().name) if out is None else Path(out)
-    folder.check_writable(destination, folder.file_names(trainer.model()))
+    folder.check_writable(destination, {*folder.file_names(trainer.model()), folder.CURVE, folder.PICTURE})
     _require_room(trainer.model(), options)
     checkpoints = Checkpoints(folder.partial(destination), lambda: _learned(problem, trainer, options))
     if options.resume:

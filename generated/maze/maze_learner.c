@@ -177,7 +177,7 @@ maze_reward_t maze_reward_from_milli(int32_t thousandths)
 typedef char the_learner_must_have_no_hidden_padding[sizeof(maze_learner_t) == MAZE_SAVE_CRC - MAZE_SAVE_HEADER ? 1 : -1];
 
 /* "TRL", the format's version, and the layout's id. */
-static const uint8_t save_header[MAZE_SAVE_HEADER] = {0x54, 0x52, 0x4C, 0x01, 0x2C, 0xEB, 0xF1, 0x51};
+static const uint8_t save_header[MAZE_SAVE_HEADER] = {0x54, 0x52, 0x4C, 0x01, 0x3C, 0x20, 0xF2, 0x13};
 
 /* Where a byte of the save lies in the learner. */
 static size_t place(size_t at)

@@ -65,7 +65,7 @@ void maze_set_learning_rate(maze_learner_t *learner, uint8_t shift);
 void maze_freeze(maze_learner_t *learner, bool frozen);
 
 #define MAZE_SAVE_SIZE 92u
-#define MAZE_LAYOUT_ID UINT32_C(0x51F1EB2C) /* a save loads exactly when this matches */
+#define MAZE_LAYOUT_ID UINT32_C(0x13F2203C) /* a save loads exactly when this matches */
 
 /* The whole state, checksummed, and the same on every core. To keep it through a power cut, see maze_store.h. */
 void maze_save(const maze_learner_t *learner, uint8_t bytes[MAZE_SAVE_SIZE]);

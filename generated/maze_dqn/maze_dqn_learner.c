@@ -101,7 +101,7 @@ static void update(maze_dqn_learner_t *learner, maze_dqn_state_t state, size_t a
     carry = nudge(&weights[LAYER2_BIASES + action], error * ONE + carry, shift, LAYER2_LIMIT);
 
     /* Each active neuron of LAYER1 takes its share of the error, and the weights around it move. */
-    for (size_t i = 0; i < LAYER1_NEURONS; i++) {
+    for (size_t i = 0; i < LAYER2_INPUTS; i++) {
         const int32_t activation = activations[LAYER2_READS + i];
 
         if (activation == 0) {
@@ -236,7 +236,7 @@ maze_dqn_reward_t maze_dqn_reward_from_milli(int32_t thousandths)
 typedef char the_learner_must_have_no_hidden_padding[sizeof(maze_dqn_learner_t) == MAZE_DQN_SAVE_CRC - MAZE_DQN_SAVE_HEADER ? 1 : -1];
 
 /* "TRL", the format's version, and the layout's id. */
-static const uint8_t save_header[MAZE_DQN_SAVE_HEADER] = {0x54, 0x52, 0x4C, 0x01, 0xC5, 0x12, 0xCF, 0x29};
+static const uint8_t save_header[MAZE_DQN_SAVE_HEADER] = {0x54, 0x52, 0x4C, 0x01, 0x8F, 0xBC, 0x81, 0x85};
 
 /* Where a byte of the save lies in the learner. */
 static size_t place(size_t at)

@@ -65,7 +65,7 @@ void maze_dqn_set_learning_rate(maze_dqn_learner_t *learner, uint8_t shift);
 void maze_dqn_freeze(maze_dqn_learner_t *learner, bool frozen);
 
 #define MAZE_DQN_SAVE_SIZE 160u
-#define MAZE_DQN_LAYOUT_ID UINT32_C(0x29CF12C5) /* a save loads exactly when this matches */
+#define MAZE_DQN_LAYOUT_ID UINT32_C(0x8581BC8F) /* a save loads exactly when this matches */
 
 /* The whole state, checksummed, and the same on every core. To keep it through a power cut, see maze_dqn_store.h. */
 void maze_dqn_save(const maze_dqn_learner_t *learner, uint8_t bytes[MAZE_DQN_SAVE_SIZE]);

@@ -62,19 +62,25 @@ static maze_dqn_value_t to_value(int32_t sum)
 
 #define AT(array, offset) (*(const int16_t *)(const void *)((const char *)(array) + (offset)))
 
-/* One offset in bytes, counted down to zero, makes the shortest loop on a core with few registers. */
 static int32_t dot(const int16_t *weights, const int16_t *inputs, size_t count, int32_t sum)
 {
+#if defined(__thumb__)
+    /* One offset in bytes, counted down to zero, makes the shortest loop on a core with few registers. */
     size_t offset = count * sizeof *inputs;
 
     do {
         offset -= sizeof *inputs;
         sum += (int32_t)AT(weights, offset) * AT(inputs, offset);
     } while (offset != 0u);
+#else
+    for (size_t i = 0; i < count; i++) {
+        sum += (int32_t)weights[i] * inputs[i];
+    }
+#endif
     return sum;
 }
 
-void maze_dqn_hidden(const int16_t *weights, maze_dqn_state_t state, int16_t activations[MAZE_DQN_ACTIVATIONS])
+void maze_dqn_hidden(const int16_t *weights, maze_dqn_state_t state, int16_t *activations)
 {
     activations[0] = (int16_t)(state * STATE_STEP);
     for (size_t i = 0; i < LAYER1_NEURONS; i++) {
@@ -86,7 +92,7 @@ void maze_dqn_hidden(const int16_t *weights, maze_dqn_state_t state, int16_t act
     }
 }
 
-maze_dqn_value_t maze_dqn_output(const int16_t *weights, const int16_t activations[MAZE_DQN_ACTIVATIONS], size_t action)
+maze_dqn_value_t maze_dqn_output(const int16_t *weights, const int16_t *activations, size_t action)
 {
     const int16_t *row = &weights[LAYER2_MATRIX + action * LAYER2_INPUTS];
 

@@ -36,8 +36,8 @@ void maze_dqn_policy_values(maze_dqn_state_t state, maze_dqn_value_t values[MAZE
 extern const int16_t maze_dqn_weights[MAZE_DQN_WEIGHTS];
 extern const uint8_t maze_dqn_allowed[MAZE_DQN_STATES][MAZE_DQN_MASK_SIZE];
 
-void maze_dqn_hidden(const int16_t *weights, maze_dqn_state_t state, int16_t activations[MAZE_DQN_ACTIVATIONS]);
-maze_dqn_value_t maze_dqn_output(const int16_t *weights, const int16_t activations[MAZE_DQN_ACTIVATIONS], size_t action);
+void maze_dqn_hidden(const int16_t *weights, maze_dqn_state_t state, int16_t *activations);
+maze_dqn_value_t maze_dqn_output(const int16_t *weights, const int16_t *activations, size_t action);
 void maze_dqn_evaluate(const int16_t *weights, maze_dqn_state_t state, maze_dqn_value_t values[MAZE_DQN_ACTIONS]);
 size_t maze_dqn_best(const maze_dqn_value_t values[MAZE_DQN_ACTIONS]);
 

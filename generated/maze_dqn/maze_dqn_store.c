@@ -104,7 +104,7 @@ static bool program(const maze_dqn_store_t *store, const record_t *record, const
 
 bool maze_dqn_store_save(const maze_dqn_store_t *store, const maze_dqn_learner_t *learner)
 {
-    if (store->slot_size < MAZE_DQN_STORE_SIZE) {
+    if (store->slots < 2u || store->slot_size < MAZE_DQN_STORE_SIZE) {
         return false;
     }
 
@@ -115,7 +115,7 @@ bool maze_dqn_store_save(const maze_dqn_store_t *store, const maze_dqn_learner_t
     if (newest == CURRENT || newest == UNREADABLE) {
         return newest == CURRENT;
     }
-    for (uint32_t tries = 1; tries < store->slots; tries++) {
+    for (uint32_t tries = newest == WHOLE; tries < store->slots; tries++) { /* never the slot of the last good save */
         record.slot = record.slot + 1u < store->slots ? record.slot + 1u : 0u;
         record.sequence = sequence;
         if (program(store, &record, learner) && examine(store, &record, learner, NULL) == CURRENT &&

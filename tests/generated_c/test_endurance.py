@@ -32,8 +32,14 @@ INPUTS = """
 """
 
 
-@pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("steps", [50_000, pytest.param(10_000_000, marks=pytest.mark.heavy)])
+@pytest.mark.parametrize(
+    ("kind", "steps"),
+    [
+        *((kind, 50_000) for kind in KINDS),
+        *((kind, 10_000) for kind in ("binary planes", "reduced frames with replay")),
+        *(pytest.param(kind, 10_000_000, marks=pytest.mark.heavy) for kind in KINDS),
+    ],
+)
 def test_nothing_overflows_and_every_action_is_in_range(kind, steps):
     model = ASSORTED[kind]
     if isinstance(model.observation, Discrete):

@@ -78,6 +78,8 @@ def test_the_layout_id_follows_what_gives_the_bytes_their_meaning():
         table(first_state=1),
         table(actions=3, first_action=1),
         table(reward_fraction_bits=9),
+        table(state_masks=(7, 7, 7, 3)),
+        table(state_masks=(7, 7, 7, 5)),
         *(learning(table(runtime_masks=masks), capacity=n, replays=1) for masks in (0, 1) for n in range(2, 12)),
         network(),
         network((3, 2, 5, 2)),

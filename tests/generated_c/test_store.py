@@ -137,6 +137,13 @@ def test_a_worn_out_slot_is_passed_over_and_the_last_good_one_is_kept(firmware, 
     assert firmware.store_load(memory) == (True, learner(5))
 
 
+def test_the_first_save_may_take_the_last_slot(firmware, blank):
+    memory = blank()
+    memory.worn_out = {0, 1}
+    assert firmware.store_save(memory, learner(1))
+    assert firmware.store_load(memory) == (True, learner(1))
+
+
 @pytest.mark.parametrize("lasting", [1, 1000], ids=["one read", "all later reads"])
 @pytest.mark.parametrize("earlier", [1, 3, 4])
 def test_a_save_during_which_reads_fail_keeps_the_newest_slot(firmware, blank, earlier, lasting):

@@ -40,7 +40,10 @@ def test_the_batched_gradient(widths, seed):
 
     deltas = np.zeros_like(values)
     deltas[np.arange(16), actions] = np.round((targets - values[np.arange(16), actions] / 2**16) * 1024)
-    found = passes.gradient(activations, passes.backward(model.function, weights, activations, deltas)) / 2**20
+    found = (
+        passes.gradient(model.function, activations, passes.backward(model.function, weights, activations, deltas))
+        / 2**20
+    )
     expected = descent(model, codes / 1024, actions, targets)
     assert np.median(abs(found - expected)) < 0.005
     assert np.linalg.norm(found - expected) < 0.1 * np.linalg.norm(expected)  # a ReLU within rounding of 0 may flip
@@ -54,4 +57,5 @@ def test_the_device_learner_steps_down_the_gradient_on_average():
         learner.learn(codes, 1, 4096, codes, outcome=1)  # a target of one in the network's unit
         moves.append(learner.state["weights"] - model.weights)
     expected = descent(model, codes[None] / 1024, [1], np.ones(1)) * 2.0**-model.settings.rate_shift
+    expected[: 3 * 6] *= 16  # the weights of the readings take larger steps
     np.testing.assert_allclose(np.mean(moves, axis=0), expected * 4096, atol=0.2)

@@ -59,3 +59,9 @@ def test_when_nothing_fits_the_size_that_is_named_does(tmp_path):
     needed = refusal.value.report.cores["cortex-m0plus"].linked["everything"].ram
     assert f"--ram {needed}," in str(refusal.value)
     tinyrl_gen.build("CartPole-v1", ram=needed, steps=0, episodes=1, out=tmp_path / "out")
+
+
+@needs_arm
+def test_a_budget_that_a_smaller_agent_would_not_help_with_shrinks_nothing(tmp_path):
+    given = {"agent": "table", "learner": False, "steps": 0, "episodes": 1}
+    assert "32 by 32" in tinyrl_gen.build("MountainCar-v0", ram=56, out=tmp_path, **given).report.agent

@@ -1,18 +1,22 @@
 """Training with no options, on problems with known answers."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import tinyrl_gen
-from gymnasium.spaces import Discrete
+from gymnasium.spaces import Box, Discrete
+from support.c import run_main
 from support.envs import Scripted, match_the_sign, vector_env
 from tinyrl_gen import CheckError, InputError
 from tinyrl_gen.envs.catalog import open_problem
 from tinyrl_gen.fixed import to_real
 from tinyrl_gen.options import Options
 from tinyrl_gen.reference import policy
+from tinyrl_gen.report.report import Report
 from tinyrl_gen.train.trainers import trainer_for
+from tinyrl_gen.train.trial import try_learner
 
 
 def untrained(env, **options):
@@ -144,3 +148,39 @@ def test_what_was_learned_is_kept_after_an_interruption_or_a_fault(error, tmp_pa
     assert not (tmp_path / "out").exists()
     assert (tmp_path / "out.partial" / "curve.png").exists()
     assert real_values(tinyrl_gen.load(tmp_path / "out.partial").saved.model, 0).argmax() == 1
+
+
+def test_small_rewards_count_beside_a_huge_final_one():
+    def script(env, action):
+        return env.state + action, -1000.0 if env.state + action == 3 else 0.01 * action, env.state + action == 3
+
+    model = train(Scripted(script, Discrete(4), length=5), steps=8000).model()
+    assert [policy.greedy(model, np.array(model.weights), state) for state in range(3)] == [1, 1, 0]
+
+
+def test_episodes_longer_than_the_survey_keep_their_length():
+    env = Scripted(lambda env, action: (int(env.time > 11_000), float(action == env.state), False), Discrete(2))
+    env.length = 12_000
+    assert real_values(train(env, steps=12_000, discount=0).model(), 1) == pytest.approx([0, 1], abs=0.01)
+
+
+def test_a_table_regulates_though_far_states_cost_far_more(tmp_path):
+    def motor(env, on):
+        speed = env.state + 0.02 * (6000 * on - env.state) + env.np_random.normal(0, 10)
+        return speed.astype(np.float32), -(float(speed[0] - 3000) ** 2), False
+
+    env = Scripted(motor, Box(0, 6000, (1,)), np.array([2400], np.float32), length=200)
+    report = tinyrl_gen.build(env, agent="table", learner=False, steps=60_000, out=tmp_path).report
+    assert report.returns.agent.mean > -2.5e6
+
+
+@pytest.mark.parametrize("falls_short", [False, True])
+def test_a_learner_that_spoils_its_values_at_any_rate_starts_frozen(falls_short, tmp_path):
+    env = Scripted(lambda env, action: (0, action * env.sign, False), Discrete(2), length=10)
+    env.sign = 1.0
+    output = tinyrl_gen.build(env, steps=2000, out=tmp_path)
+    env.sign = 0.5 if falls_short else 1.0
+    model, _ = try_learner(output.saved.model, open_problem(env).simulator, output.report.returns, Options())
+    assert model.settings.starts_frozen == falls_short == bool(Report.of(model).warnings)
+    body = "agent_init_trained(&learner, 0); show(learner.flags);"
+    assert run_main(replace(model, name="agent"), body) == [falls_short]

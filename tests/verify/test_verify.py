@@ -7,9 +7,9 @@ import tinyrl_gen
 from support import needs_arm
 from support.c import on_every_core
 from support.models import ASSORTED, network
-from tinyrl_gen import CheckError
+from tinyrl_gen import CheckError, InputError
 from tinyrl_gen.emit import c_files
-from tinyrl_gen.verify.constants import changed_constant
+from tinyrl_gen.verify.text import changed_token
 
 
 def edit(path, pattern, replacement):
@@ -22,10 +22,10 @@ def edit(path, pattern, replacement):
 def test_any_one_changed_number_or_shift_is_found(kind):
     for name, text in c_files(ASSORTED[kind]).items():
         code = re.sub(r"(?s)/\*.*?\*/|//[^\n]*", "", text)
-        assert changed_constant(name, code, text) is None
+        assert changed_token(name, code, text) is None
         for found in re.finditer(r"(?<![\w.])\d|>>|\bNO\b", code):
             other = {">>": "<<", "NO": "0", "1": "2"}.get(found[0], "1")
-            assert changed_constant(name, code[: found.start()] + other + code[found.end() :], text), found
+            assert changed_token(name, code[: found.start()] + other + code[found.end() :], text), found
 
 
 @needs_arm
@@ -45,11 +45,26 @@ def test_reformatted_comments_and_line_endings_pass(maze_copy):
     assert {core.parity.status for core in tinyrl_gen.load(folder).verify().cores.values()} == {"bit-exact"}
 
 
-def test_changed_logic_fails_though_the_constants_match(maze_copy):
+def test_changed_logic_fails_when_it_is_run_too(maze_copy):
     folder = maze_copy()
     edit(folder / "maze_learner.c", "outcome == MAZE_TERMINATED", "outcome != MAZE_RUNNING")
-    with pytest.raises(CheckError, match=r"^on host.*: at step \d+, learner.weights\[\d+\] is"):
+    with pytest.raises(CheckError, match=r"(?m)^on host.*: at step \d+, learner.weights\[\d+\] is"):
         tinyrl_gen.load(folder).verify()
+
+
+def test_a_change_that_no_run_would_show_fails(maze_copy):
+    folder = maze_copy()
+    edit(folder / "maze_store.c", "crc != MAZE_CRC", "crc == MAZE_CRC")
+    with pytest.raises(CheckError, match=r"maze_store.c, line \d+: found = where the model has !"):
+        tinyrl_gen.load(folder).verify()
+
+
+def test_an_option_that_a_command_would_ignore_is_refused(maze_copy):
+    output = tinyrl_gen.load(maze_copy())
+    with pytest.raises(InputError, match="verify has no option min_return"):
+        output.verify(min_return=1e9)
+    with pytest.raises(InputError, match="--goal goes with --env"):
+        output.eval(goal="1,1")
 
 
 @needs_arm

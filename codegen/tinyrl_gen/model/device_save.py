@@ -28,7 +28,8 @@ def layout_id(model: Model) -> int:
         coding = [(channel.offset, channel.scale) for channel in observation.channels]
     if isinstance(observation, Image):
         coding += [observation.shape, observation.planar, observation.crop, observation.grey, observation.downscale]
-    actions = (model.actions.count, model.actions.first)
+    masks = model.state_masks if model.is_plain_table else ()  # which it marks in its weights
+    actions = (model.actions.count, model.actions.first, masks)
     formats = [asdict(model.function), model.reward_fraction_bits]
     meaning = [model.name, coding, model.frames, actions, *formats, layout.descr]
     return zlib.crc32(json.dumps(meaning).encode())

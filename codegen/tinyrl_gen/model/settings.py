@@ -29,6 +29,7 @@ class Settings:
     sync_every: int = 0  # updates between copies to the target weights; 0 for none
     halvings: int = 0  # of the step size and the exploration, as a blank learner gains experience
     halve_every: int = 2**16  # steps; a power of two
+    starts_frozen: bool = False  # from trained values, which even the smallest steps would spoil
     wide: bool = False  # 32-bit master weights with adaptive steps; a network then learns from minibatches
 
     def start(self, *, trained: bool) -> Start:

@@ -25,7 +25,9 @@ def encode(channels: tuple[Channel, ...], real: ArrayLike) -> Ints:
 
 def encode_reward(model: Model, reward: ArrayLike) -> Ints:
     with np.errstate(over="ignore"):
-        return _round(np.asarray(reward, np.float32) * np.float32(2.0**model.reward_fraction_bits), -INT16_MAX, INT16_MAX)
+        return _round(
+            np.asarray(reward, np.float32) * np.float32(2.0**model.reward_fraction_bits), -INT16_MAX, INT16_MAX
+        )
 
 
 def rescale(raw: int, conversion: Rescale, lowest: int, highest: int) -> int:

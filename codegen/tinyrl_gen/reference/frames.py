@@ -30,11 +30,16 @@ class Frames:
 
 
 def processed(image: Image, frame: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    (down, across, _), (top, left, *_), side, planes = image.processed_shape, image.crop, image.downscale, image.shape[2]
+    (down, across, _), (top, left, *_), side, planes = (
+        image.processed_shape,
+        image.crop,
+        image.downscale,
+        image.shape[2],
+    )
     picture = frame.reshape(planes, *image.shape[:2]).transpose(1, 2, 0) if image.planar else frame.reshape(image.shape)
     picture = picture[top : top + down * side, left : left + across * side]
     squares = picture.reshape(down, side, -1).sum(axis=1, dtype=np.uint16).reshape(down * across, side * planes)
     mixture = np.array(LUMA, float)[:, None] if image.grey else 256 * np.eye(planes)
     multiplier, rounding = image.mean
     sums = (squares @ np.tile(mixture, (side, 1))).astype(np.int64)
-    return ((sums * multiplier + rounding) >> MEAN_BITS).astype(np.uint8)
+    return np.asarray((sums * multiplier + rounding) >> MEAN_BITS, np.uint8)

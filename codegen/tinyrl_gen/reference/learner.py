@@ -23,6 +23,7 @@ class Learner:
         self.state: State = np.zeros((), learner_layout(model))
         state, start = self.state, self.settings.start(trained=trained)
         state["random"], state["exploration"], state["rate_shift"] = seed, start.exploration, start.rate_shift
+        state["flags"] = FROZEN if trained and self.settings.starts_frozen else 0
         if self.settings.halvings:
             state["annealing"] = start.halvings * self.settings.halve_every
         state["weights"] = model.weights if trained else self._blank_weights()

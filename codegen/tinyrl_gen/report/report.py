@@ -1,15 +1,19 @@
 """The content of report.json."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 
 from tinyrl_gen.emit.names import identifiers
-from tinyrl_gen.model import Deployment, Model, Settings, Vector
+from tinyrl_gen.fixed import INT16_MAX, to_real
+from tinyrl_gen.model import Channel, Deployment, Discrete, Model, Network, Settings
 from tinyrl_gen.model.history import History, Training, Trial
 from tinyrl_gen.model.layout import learner_layout
 from tinyrl_gen.model.ranges import headroom
 from tinyrl_gen.model.score import Returns
 from tinyrl_gen.verify.cores import CoreReport
+
+FEWEST_COUNTS = 64  # that an integer conversion should have across its range
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,8 @@ class Report:
     actions: list[str]
     deployment: Deployment
     headroom_bits: dict[str, float]
+    peak_activation_bytes: int  # of one decision, where layers share their buffers
+    warnings: list[str]
     learner: LearnerReport | None
     training: Training | None
     returns: Returns | None
@@ -53,7 +59,7 @@ class Report:
         layout = learner_layout(model)
         parts = {name: layout[name].itemsize for name in layout.names or () if name.endswith(("weights", "memory"))}
         parts["counters"] = layout.itemsize - sum(parts.values())
-        channels = model.observation.channels if isinstance(model.observation, Vector) else ()
+        channels = () if isinstance(model.observation, Discrete) else model.observation.channels
         return cls(
             model.name,
             model.function.kind,
@@ -63,6 +69,8 @@ class Report:
             list(model.action_names),
             model.deployment,
             headroom(model),
+            2 * model.function.activations(kept=False)[0] if isinstance(model.function, Network) else 0,
+            list(_warnings(model)),
             LearnerReport(model.settings, parts, history.trials if history else {})
             if model.deployment.learner
             else None,
@@ -72,3 +80,15 @@ class Report:
 
     def to_json(self) -> str:
         return json.dumps({"format": 1} | asdict(self), indent=2) + "\n"
+
+
+def _warnings(model: Model) -> Iterator[str]:
+    channels = () if isinstance(model.observation, Discrete) else model.observation.channels
+    for name, channel in zip(identifiers([channel.name for channel in channels]), channels, strict=True):
+        low, high = channel.real_range
+        if channel.raw_scale == Channel.raw_scale and high - low < FEWEST_COUNTS * channel.raw_scale:
+            yield f"{model.name}_obs_{name} takes thousandths, too coarse for {low:.3g} to {high:.3g}: set its raw.scale"
+    if model.deployment.learner and to_real(INT16_MAX, model.reward_fraction_bits) < FEWEST_COUNTS / 1000:
+        yield f"rewards are too small for {model.name}_reward_from_milli: scale them up, or use another conversion"
+    if model.deployment.learner and model.settings.starts_frozen:
+        yield "going on from the trained values spoiled them at every step size, so the learner starts frozen"

@@ -10,6 +10,7 @@ from rich.text import Text
 from tinyrl_gen.report.report import Report
 from tinyrl_gen.targets import HOST
 
+WORTH_SHOWING = 512  # bytes
 STYLES = {"bit-exact": "green", "failed": "red", "not checked": "yellow"}
 
 
@@ -39,12 +40,16 @@ def _facts(report: Report) -> Iterator[tuple[str, str] | tuple[str, str, str]]:
         yield "Return", f"{returns.agent} over {returns.agent.episodes:,} episodes of {returns.measured_on}"
         yield "Against", f"{returns.random} at random" + (f", {returns.rule} by the rule" if returns.rule else "")
     elif training:
-        yield "Return", "not measured, as there is no simulator"
+        yield "Return", "not measured" + (", as there is no simulator" if training.log_coverage else "")
     for start, trial in report.learner.trials.items() if report.learner else ():
         yield (
             "On device",
             f"from {start}: {trial.online.mean:.4g} while learning, {trial.final.mean:.4g} after {trial.steps:,} steps",
         )
+    for warning in report.warnings:
+        yield "Warning", warning, "yellow"
+    if report.peak_activation_bytes >= WORTH_SHOWING:
+        yield "Peak", f"{report.peak_activation_bytes:,} B of activations in a decision"
     for parity in dict.fromkeys(core.parity for core in report.cores.values()):
         cores = ", ".join(name for name, core in report.cores.items() if core.parity == parity)
         reason = f": {parity.detail}" if parity.status == "not checked" and parity.detail else ""

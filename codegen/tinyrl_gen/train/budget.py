@@ -5,27 +5,27 @@ The figures are in bytes, a little above what gcc 12 links for the Cortex-M0+, w
 
 from dataclasses import replace
 
-from tinyrl_gen.model import Model, Network, Table, Vector
-from tinyrl_gen.model.layout import learner_layout, transition_layout
+from tinyrl_gen.model import Discrete, Model, Network, Table
+from tinyrl_gen.model.layout import state_bytes, transition_layout
 from tinyrl_gen.options import Options
 
 FEWEST_REPLAYED, MOST_REPLAYED = 32, 4096  # transitions
 WORTH_A_TARGET_NETWORK = 512  # with fewer, the bytes do more good as memory
 
 
-def fits(model: Model, options: Options) -> bool:
-    return flash(model) <= (options.flash or flash(model)) and ram(model) <= (options.ram or ram(model))
+def overrun(model: Model, options: Options) -> int:
+    return sum(max(0, size(model) - budget) for size, budget in ((flash, options.flash), (ram, options.ram)) if budget)
 
 
 def with_spare_ram_used(model: Model, options: Options) -> Model:
     """Adds replay, and then a target network, as far as a budget for RAM has room. A bandit has no use for the past."""
     if not (options.ram and model.deployment.learner) or model.is_bandit:
         return model
-    richest_first = [replace(model.settings, capacity=FEWEST_REPLAYED, replays=2)]
+    richest_first = [replace(model.settings, capacity=FEWEST_REPLAYED + model.frames - 1, replays=2)]
     if isinstance(model.function, Network):
         richest_first.insert(0, replace(model.settings, capacity=WORTH_A_TARGET_NETWORK, replays=4, sync_every=256))
     for settings in richest_first:
-        if fits(least := replace(model, settings=settings), options):
+        if not overrun(least := replace(model, settings=settings), options):
             spare = max(0, options.ram - ram(least) - 4)  # the indexes may widen
             capacity = min(settings.capacity + spare // transition_layout(model).itemsize, MOST_REPLAYED)
             return replace(model, settings=replace(settings, capacity=capacity))
@@ -38,7 +38,7 @@ def flash(model: Model) -> int:
 
 
 def ram(model: Model) -> int:
-    return _stack(model) + (learner_layout(model).itemsize if model.deployment.learner else 0)
+    return _stack(model) + state_bytes(model, learning=model.deployment.learner)
 
 
 def _constants(model: Model) -> int:
@@ -51,20 +51,21 @@ def _constants(model: Model) -> int:
 
 def _policy_code(model: Model) -> int:
     function = model.function
-    channels = len(model.observation.channels) if isinstance(model.observation, Vector) else 0
+    channels = 0 if isinstance(model.observation, Discrete) else len(model.observation.channels)
     conversions = 200 + 40 * channels if channels else 0
     if isinstance(function, Network):
-        own = 240 + 60 * len(function.layers)
+        own = 240 + 60 * len(function.layers) + 300 * bool(model.image)
     else:
         own = (220 if function.kind == "tiles" else 60) + sum(50 + 2 * len(axis.edges) for axis in function.axes)
-    return own + conversions + 120 * model.runtime_masks
+    return own + conversions + 120 * model.runtime_masks + (260 if model.image else 120) * bool(model.frame_size)
 
 
 def _learner_code(model: Model) -> int:
     function, settings = model.function, model.settings
     return (
         (700 + 250 * len(function.layers) if isinstance(function, Network) else 1120)
-        + 360 * bool(settings.memory)
+        + (700 - 250 * len(function.convolutions) if model.image and isinstance(function, Network) else 0)
+        + (560 if model.image else 360) * bool(settings.memory)
         + 130 * bool(settings.replays)
         + 200 * bool(settings.sync_every)
         + 40 * bool(settings.halvings)
@@ -78,6 +79,20 @@ def _stack(model: Model) -> int:
     frames += 40 * bool(learns and model.settings.replays)
     if isinstance(function, Table):
         return frames + (80 + 8 * len(function.axes) if function.kind == "tiles" else 0)
+    if model.image:
+        return frames + _convolution_stack(model, function)
     activations, deltas = sum(function.widths[function.coding == "one_hot" : -1]), sum(function.widths[2:-1])
     frames += 32 * (len(function.layers) - 2)
     return frames + 2 * activations + (40 + 2 * (activations + deltas) if learns else 16)
+
+
+def _convolution_stack(model: Model, network: Network) -> int:
+    patch, (shared, _) = max(layer.inputs for layer in network.convolutions), network.activations(kept=False)
+    deciding = 160 + 2 * (shared + patch)
+    if not model.deployment.learner:
+        return deciding
+    kept, _ = network.activations(kept=True)
+    recalled = model.obs_size if model.settings.memory else 0
+    return (
+        deciding + 160 + 4 * kept + 2 * sum(network.widths[len(network.convolutions) + 1 : -1]) + 10 * patch + recalled
+    )

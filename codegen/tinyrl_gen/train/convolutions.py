@@ -37,6 +37,8 @@ def _as_given(shape: tuple[int, ...], options: Options) -> Iterator[Layer]:
     for index, given in enumerate(options.convolutions or ()):
         (height, width, depth), rows, columns = shape, given.kernel[0], given.kernel[-1]
         if rows > height or columns > width:
-            raise InputError(f"convolutions[{index}] has a kernel of {rows} by {columns}, for a map of {height} by {width}")
+            raise InputError(
+                f"convolutions[{index}] has a kernel of {rows} by {columns}, for a map of {height} by {width}"
+            )
         yield (layer := Layer.convolution(Window(height, width, depth, rows, columns, given.stride), given.filters))
         shape = layer.writes

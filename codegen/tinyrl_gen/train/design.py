@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from operator import itemgetter
 
 from tinyrl_gen.envs.problem import Problem
 from tinyrl_gen.envs.spaces import Sensors
@@ -13,7 +14,7 @@ from tinyrl_gen.model.functions import InputCoding
 from tinyrl_gen.model.ranges import headroom
 from tinyrl_gen.options import Kind, Options
 from tinyrl_gen.train import coding, convolutions
-from tinyrl_gen.train.budget import fits
+from tinyrl_gen.train.budget import overrun
 from tinyrl_gen.train.settings import device_settings
 from tinyrl_gen.train.survey import Survey
 
@@ -29,11 +30,11 @@ Shape = tuple[Discrete | Vector | Image, Table | Network]
 
 
 def design(problem: Problem, survey: Survey, options: Options) -> Model:
-    """An untrained model, with the device's settings: the largest that fits the budgets, or else the smallest."""
+    """An untrained model, with the device's settings: the largest that fits the budgets, or else the nearest."""
     kind = options.agent or _kind(problem, options)
     discount = options.discount if options.discount is not None else _discount(problem, survey, options)
     value_bits = value_fraction_bits(survey, discount, hard_limit=kind != "dqn", least=8 if problem.image else 1)
-    model = None
+    tried = list[tuple[int, Model]]()
     for observation, function in _shapes(problem, survey, kind, options):
         if function.size > MOST_WEIGHTS:
             continue
@@ -55,13 +56,22 @@ def design(problem: Problem, survey: Survey, options: Options) -> Model:
             frames=options.frames or 1,
             deployment=options.deployment(Deployment()),
         )
-        if fits(model, options):
+        tried.append((excess := overrun(_with_room_for_masks(model, problem), options), model))
+        if not excess:
             break
-    if not model:
+    if not tried:
         way_out = "narrower layers" if kind == "dqn" else "fewer bins, or --agent dqn"
         size = f"{function.size:,} values ({2 * function.size:,} B)"
         raise InputError(f"the {kind} agent would have {size}, and the limit is {MOST_WEIGHTS:,}: use {way_out}")
+    _, model = min(tried, key=itemgetter(0))
     headroom(model)
+    return model
+
+
+def _with_room_for_masks(model: Model, problem: Problem) -> Model:
+    """They may be built in later, from the log or from what training sees."""
+    if isinstance(model.observation, Discrete) and (model.runtime_masks or (problem.log and not model.is_plain_table)):
+        return replace(model, state_masks=(1,) * model.observation.count)
     return model
 
 
@@ -72,7 +82,7 @@ def value_fraction_bits(survey: Survey, discount: float, *, hard_limit: bool, le
     and it learns best when its usual values fill the range. It has room for at least `least` of the largest reward.
     """
     gain = survey.best_reward if hard_limit else survey.good_reward
-    bound = max(max(gain, -survey.mean_reward) * survey.horizon(discount), least * survey.largest_reward) or 1.0
+    bound = max(max(gain, -survey.mean_reward) * survey.horizon(discount), least * survey.largest_needed) or 1.0
     if not 1e-20 < bound < 1e20:
         raise InputError(f"returns are of the order of {bound:.0e}: scale the rewards to between 1e-20 and 1e20")
     return math.floor(math.log2(INT16_MAX / (MARGIN * bound)))
@@ -80,8 +90,8 @@ def value_fraction_bits(survey: Survey, discount: float, *, hard_limit: bool, le
 
 def _in_its_own_unit(network: Network, survey: Survey, discount: float, value_bits: int) -> tuple[Network, int]:
     """A network's values have 32 bits, so its rewards can be finer than a table's."""
-    spare = math.floor(math.log2(INT16_MAX / (8 * survey.largest_reward or INT16_MAX))) - value_bits
-    finer = max(0, min(spare, network.value_shift)) if survey.largest_reward else 0
+    spare = math.floor(math.log2(INT16_MAX / (8 * survey.largest_needed or INT16_MAX))) - value_bits
+    finer = max(0, min(spare, network.value_shift)) if survey.largest_needed else 0
     # Starting at the value of going on for ever is optimistic, so the agent tries things.
     start = to_fixed(max(0.0, survey.mean_reward * survey.horizon(discount)), value_bits + network.value_shift)
     offset = round(start / 2**OUTPUT_BITS) << OUTPUT_BITS

@@ -30,7 +30,9 @@ def framed(problem: Problem, options: Options) -> tuple[Problem, Options]:
         is_picture = image.pixel.limit > 1 and reader.shape[2] in (1, 3)
         frames = options.frames or (PICTURE_FRAMES if is_picture else 1)
         if image.size * frames > MOST_STACKED:
-            raise InputError(f"the frames have {image.size * frames:,} bytes, and the limit is {MOST_STACKED:,}: downscale")
+            raise InputError(
+                f"the frames have {image.size * frames:,} bytes, and the limit is {MOST_STACKED:,}: downscale"
+            )
     elif stray := [key for key in ("convolutions", "crop", "grey", "downscale") if getattr(options, key) is not None]:
         raise InputError(f"{stray[0]} is for a simulator whose observation is an image, and this is not one")
     elif frames == 1:

@@ -6,7 +6,7 @@ import numpy as np
 
 from tinyrl_gen.envs.experience import Experience
 from tinyrl_gen.fixed import INT16_MAX, to_real
-from tinyrl_gen.model import Model
+from tinyrl_gen.model import Model, Table
 from tinyrl_gen.train.saturation import input_saturation
 from tinyrl_gen.train.survey import Survey
 
@@ -25,7 +25,8 @@ def widened(model: Model, survey: Survey, experience: Experience) -> Survey:
 def is_outgrown(model: Model, redesigned: Model, experience: Experience) -> bool:
     """Starting again costs all that was learned, so a format that is merely a little off is kept."""
     finer = redesigned.value_fraction_bits - model.value_fraction_bits
-    overflows = "rewards" in input_saturation(model, experience) or (model.is_plain_table and finer < 0)
+    rewards_are_wider = redesigned.reward_fraction_bits < model.reward_fraction_bits
+    overflows = rewards_are_wider and (model.is_plain_table or "rewards" in input_saturation(model, experience))
     if model.image:  # it has too much to lose
         return overflows
     return overflows or abs(finer) > 2 or redesigned.observation != model.observation
@@ -35,6 +36,13 @@ def is_too_coarse(model: Model, survey: Survey, latest: Survey) -> bool:
     """A good regulator sees far smaller errors and costs than random play did: too small to tell its actions apart."""
     regulates = survey.low and not (survey.terminates or survey.sparse or latest.terminates) and latest.top_reward <= 0
     return bool(regulates) and 0 < -latest.mean_reward * WORTH_ZOOMING < -survey.mean_reward
+
+
+def zoomed(model: Model, survey: Survey, latest: Survey) -> Survey:
+    """A table keeps its room for far states' values: saturated, they would all tie, and it could not find its way back."""
+    if isinstance(model.function, Table):
+        return replace(survey, low=latest.low, high=latest.high)
+    return replace(latest, sparse=False, terminates=False)
 
 
 def _best_values_saturate(model: Model) -> bool:

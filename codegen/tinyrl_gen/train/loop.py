@@ -30,7 +30,7 @@ def play(
 
     It appends to `steps`, so that the caller has them if it is interrupted.
     """
-    simulator.returns = returns = []
+    simulator.returns.clear()
     seen, mask = simulator.reset(seed)
     action = agent.begin(seen, mask)
     while len(steps) < at_most:
@@ -45,7 +45,7 @@ def play(
                 break
             seen, mask = simulator.reset()
             action = agent.begin(seen, mask)
-    return returns.copy()
+    return simulator.returns.copy()
 
 
 class Learning:

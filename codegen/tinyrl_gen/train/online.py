@@ -14,7 +14,7 @@ from tinyrl_gen.model.history import History, Point, Progress, Training
 from tinyrl_gen.options import Options
 from tinyrl_gen.train.budget import with_spare_ram_used
 from tinyrl_gen.train.design import design
-from tinyrl_gen.train.growth import is_outgrown, is_too_coarse, widened
+from tinyrl_gen.train.growth import is_outgrown, is_too_coarse, widened, zoomed
 from tinyrl_gen.train.loop import Learning, play
 from tinyrl_gen.train.masks import MaskLog
 from tinyrl_gen.train.saturation import saturation
@@ -122,9 +122,10 @@ class OnlineTrainer:
             return
         model, latest = self._learning.checkpoint(), self._latest_survey().with_declared_rewards(self._problem)
         if is_too_coarse(model, self._survey, latest):
-            self._zoomed = True
-            self._restart(replace(latest, sparse=False, terminates=False))
-            self._learning.take_over(self.experience)
+            self._zoomed, survey = True, zoomed(model, self._survey, latest)
+            if is_outgrown(model, design(self._problem, survey, self._options), self.experience):
+                self._restart(survey)
+                self._learning.take_over(self.experience)
         elif not self._zoomed:
             survey = widened(model, self._survey, self.experience)
             if is_outgrown(model, design(self._problem, survey, self._options), self.experience):

@@ -32,8 +32,9 @@ class Selection:
     _milestone: list[float] = field(default_factory=list)  # and those at improved_at
 
     def consider(self, model: Model, policy: Policy, steps: int, top_reward: float) -> Score:
-        # A table's values only get more exact, so a later one is shipped unless it is clearly worse.
-        benefit_of_doubt = 3.0 if model.is_plain_table else 0.0
+        # A table's values only get more exact, and newer formats suit better, so those win unless clearly worse.
+        is_refitted = self.chosen and self.chosen.model.reward_fraction_bits != model.reward_fraction_bits
+        benefit_of_doubt = 3.0 if model.is_plain_table or is_refitted else 0.0
         simulator, returns = self.simulator, list[float]()
         began, terminations = simulator.steps, simulator.terminations
         while not _enough(len(returns), simulator.steps - began):
@@ -45,7 +46,8 @@ class Selection:
         score, gain = Score.of(returns), _gain(returns, self._record or returns)
         if gain.mean >= 0:
             self._record = returns
-        if gain.mean >= -benefit_of_doubt * gain.standard_error:
+        noise = min(gain.standard_error, 2 * Score.of(self._record).standard_error)  # its own disasters are no excuse
+        if gain.mean >= -benefit_of_doubt * noise:
             most = top_reward * (simulator.steps - began)
             flawless = simulator.terminations == terminations and sum(returns) > (1 - 1e-9) * most > 0
             self.chosen = Checkpoint(model, policy, steps, score, flawless and score.beats(self.random))

@@ -19,17 +19,15 @@ def host_settings(model: Model, survey: Survey, options: Options) -> Settings:
 
 
 def _for_images(model: Model, image: Image, survey: Survey) -> Settings:
-    import os
-    E = lambda k, d: type(d)(os.environ.get(k, d))
     return Settings(
-        E("R", 11),
-        *_exploration(E("EPS", 0.02) if survey.sparse else E("EPS", 0.05), min(model.function.size, 60_000)),
-        lookahead=E("N", 3) if survey.horizon(model.real_discount) > 50 else 1,
+        10,
+        *_exploration(0.02 if survey.sparse else 0.05, min(model.function.size, 60_000)),
+        lookahead=3 if survey.horizon(model.real_discount) > 50 else 1,
         longest_hold=32 if survey.sparse else 1,
-        capacity=min(2**E("CAP", 19), REPLAY_BYTES // image.size),
+        capacity=min(2**19, REPLAY_BYTES // image.size),
         replays=32,
         update_every=4,
-        sync_every=E("SYNC", 256),
+        sync_every=256,
         wide=True,
     )
 
@@ -82,7 +80,7 @@ def device_settings(function: Table | Network, survey: Survey, discount: float) 
 def patience(model: Model, survey: Survey) -> int:
     """The steps to wait for an improvement. Averaging noise out of a table takes many."""
     if model.image:  # they learn slowly, and the larger they are the more each step costs
-        return max(20_000, min(16 * model.function.size, 400_000, 2 * 10**11 // model.function.work))
+        return max(20_000, min(20 * model.function.size, 2**37 // model.function.work, 600_000))
     per_weight, most = (20 if survey.deterministic else 1500, 400_000) if model.is_plain_table else (400, 100_000)
     return max(20_000, min(per_weight * model.function.size, most))
 

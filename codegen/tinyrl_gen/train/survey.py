@@ -8,12 +8,14 @@ import numpy as np
 from tinyrl_gen.envs.experience import Experience, random_policy, rollout
 from tinyrl_gen.envs.problem import Problem
 from tinyrl_gen.envs.returns import derive_seed
-from tinyrl_gen.envs.simulator import TERMINATED, Simulator
+from tinyrl_gen.envs.simulator import TERMINATED, Policy, Simulator
 from tinyrl_gen.model import Discrete
 
 SURVEY_STEPS = 10_000
 SURVEY_HOLD = 64
 SHORTEST_LIMIT = 1000
+ENDLESS = 100_000  # steps of an episode, after which it is taken never to end
+WIDEST_SPREAD = 2048  # of a reward that ends an episode over those that do not
 
 
 @dataclass(frozen=True)
@@ -21,8 +23,9 @@ class Survey:
     low: tuple[float, ...]  # of each element of a vector observation, outliers aside
     high: tuple[float, ...]
     largest_reward: float  # in magnitude
+    largest_repeating: float  # the same, of the steps that do not terminate, and so can come again
     top_reward: float
-    best_reward: float  # of the steps that do not terminate, and so can come again
+    best_reward: float  # of those steps
     good_reward: float  # a tenth of those steps earn more
     mean_reward: float
     terminates: bool
@@ -41,6 +44,7 @@ class Survey:
             tuple(low),
             tuple(high),
             largest_reward=float(abs(experience.rewards).max()),
+            largest_repeating=float(abs(repeating).max()),
             top_reward=float(experience.rewards.max()),
             best_reward=float(repeating.max()),
             good_reward=float(np.quantile(repeating, 0.9, method="nearest")),
@@ -58,11 +62,19 @@ class Survey:
         sensors = () if isinstance(problem.observation, Discrete) else problem.observation
         low, high = problem.reward_range
         ranges = tuple(sensor.low for sensor in sensors), tuple(sensor.high for sensor in sensors)
-        return cls(*ranges, max(-low, high), high, high, high, low, False, False, False, SHORTEST_LIMIT)
+        largest = max(-low, high)
+        return cls(*ranges, largest, largest, high, high, high, low, False, False, False, SHORTEST_LIMIT)
 
     def with_declared_rewards(self, problem: Problem) -> "Survey":
         """The device may meet any of them, whether or not the simulator did."""
-        return replace(self, largest_reward=max([self.largest_reward, *map(abs, problem.reward_range or ())]))
+        declared = max(map(abs, problem.reward_range or (0,)))
+        largest, repeating = max(self.largest_reward, declared), max(self.largest_repeating, declared)
+        return replace(self, largest_reward=largest, largest_repeating=repeating)
+
+    @property
+    def largest_needed(self) -> float:
+        """A final reward that dwarfs the others may saturate, and still does. Otherwise they would round to zero."""
+        return min(self.largest_reward, WIDEST_SPREAD * self.largest_repeating or math.inf)
 
     def horizon(self, discount: float) -> float:
         """How many steps' worth of reward a value adds up."""
@@ -72,6 +84,7 @@ class Survey:
         return replace(
             self,
             largest_reward=max(self.largest_reward, other.largest_reward),
+            largest_repeating=max(self.largest_repeating, other.largest_repeating),
             top_reward=max(self.top_reward, other.top_reward),
             best_reward=max(self.best_reward, other.best_reward),
             good_reward=max(self.good_reward, other.good_reward),
@@ -89,10 +102,22 @@ def _is_deterministic(experience: Experience) -> bool:
 
 
 def explore(simulator: Simulator, seed: int) -> Experience:
-    """Plays at random. Where the environment declares no time limit, it sets one that episodes can live with."""
-    policy = random_policy(simulator, derive_seed(seed, "survey actions"), SURVEY_HOLD)
-    experience = rollout(simulator, policy, SURVEY_STEPS, derive_seed(seed, "survey"))
-    if not simulator.episode_limit:
-        lengths = [episode.stop - episode.start for episode in experience.episodes()]
-        simulator.episode_limit = max([SHORTEST_LIMIT, *(2 * length for length in lengths)])
-    return experience
+    """Plays at random, for at least one whole episode if the environment ends them itself."""
+    count = SURVEY_STEPS if simulator.episode_limit else max(SURVEY_STEPS, find_episode_limit(simulator, seed))
+    return rollout(simulator, _survey_policy(simulator, seed), count, derive_seed(seed, "survey"))
+
+
+def find_episode_limit(simulator: Simulator, seed: int) -> int:
+    """Where none is declared, it sets one that episodes can live with. It gives the longest episode that ended."""
+    policy, began, longest = _survey_policy(simulator, seed), simulator.steps, 0
+    simulator.episode_limit = ENDLESS
+    while simulator.steps - began < SURVEY_STEPS:
+        start = simulator.steps
+        simulator.play(policy, derive_seed(seed, "lengths", start - began))
+        longest = max(longest, (simulator.steps - start) % ENDLESS)
+    simulator.episode_limit = max(SHORTEST_LIMIT, 2 * longest)
+    return longest
+
+
+def _survey_policy(simulator: Simulator, seed: int) -> Policy:
+    return random_policy(simulator, derive_seed(seed, "survey actions"), SURVEY_HOLD)

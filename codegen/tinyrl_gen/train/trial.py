@@ -17,13 +17,13 @@ from tinyrl_gen.train.loop import play
 STEPS, STEPS_UNDER_A_BUDGET = 20_000, 100_000
 WORK = 10**8  # weights times steps: a large network gets a shorter trial
 POINTS = 20
-TOLERATED_LOSS = 0.05  # of what training gained over a random policy
+TOLERATED_LOSS = 0.05  # of the return, or of what training gained over a random policy if that is less
 
 
 def try_learner(
     model: Model, simulator: Simulator, returns: Returns, options: Options
 ) -> tuple[Model, dict[str, Trial]]:
-    """If going on from trained values spoils them, the model is given smaller steps until it does not."""
+    """If going on from trained values spoils them, the model is given smaller steps, and at last starts frozen."""
     steps = min(STEPS_UNDER_A_BUDGET if options.ram else STEPS, 200 * model.function.size + 2000)
     if model.is_bandit:  # its return while learning is the one that counts, and drift makes that vary
         steps = STEPS_UNDER_A_BUDGET
@@ -31,19 +31,23 @@ def try_learner(
         steps = min(steps, max(1000, WORK * (10 if options.ram else 1) // model.function.work))
     make, seed = agent_factory(model), derive_seed(options.seed, "device")
     blank = _trial(make(seed), simulator, steps, seed)
-    bearable = replace(
-        returns.agent, mean=returns.agent.mean - TOLERATED_LOSS * abs(returns.agent.mean - returns.random.mean)
-    )
-    settings = model.settings
+    stake = min(abs(returns.agent.mean - returns.random.mean), abs(returns.agent.mean))
+    bearable, settings = replace(returns.agent, mean=returns.agent.mean - TOLERATED_LOSS * stake), model.settings
     while True:
-        agent = make(seed, trained=True)
-        agent.state["rate_shift"] = rate_shift = settings.rate_shift + settings.trained_slowdown
+        agent, start = make(seed, trained=True), settings.start(trained=True)
+        agent.state["rate_shift"], agent.state["exploration"] = start.rate_shift, start.exploration
+        if settings.halvings:
+            agent.state["annealing"] = start.halvings * settings.halve_every
         trained = _trial(agent, simulator, steps, seed)
         # Where the world drifts, the final weights suit only its last state, so the return while learning counts.
         spoiled = bearable.beats(trained.final, errors=2) and bearable.beats(trained.online, errors=0)
-        if not spoiled or rate_shift + 2 > SLOWEST_RATE_SHIFT:
-            return replace(model, settings=settings), {"trained": trained, "blank": blank}
-        settings = replace(settings, trained_slowdown=settings.trained_slowdown + 2)
+        slower = min(2, SLOWEST_RATE_SHIFT - start.rate_shift)
+        if not (spoiled and slower):
+            return replace(model, settings=replace(settings, starts_frozen=spoiled)), {
+                "trained": trained,
+                "blank": blank,
+            }
+        settings = replace(settings, trained_slowdown=settings.trained_slowdown + slower)
 
 
 def _trial(agent: Agent, simulator: Simulator, count: int, seed: int) -> Trial:

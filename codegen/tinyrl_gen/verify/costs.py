@@ -71,7 +71,7 @@ def budgeted(linked: dict[str, Footprint]) -> Footprint | None:
 
 def cycles(model: Model, target: Target, image: Path, emulator: Emulator, script: Script) -> dict[str, Cycles]:
     """The first steps of the script start the trained learner and fill its memory; the next are timed."""
-    timing, inputs, warmup = Timing(target, image), emulator.place(script.tobytes()), model.settings.lookahead
+    timing, inputs, warmup = Timing(target, image), emulator.place(script.tobytes()), model.settings.lookahead + 1
     emulator.call("run", inputs, emulator.spare_memory(), warmup)
     calls = {"policy": "decide"} | ({"act": "act", "learn": "learn"} if model.deployment.learner else {})
     work = model.function.work * (1 + model.settings.replays)
@@ -98,7 +98,7 @@ def cycles(model: Model, target: Target, image: Path, emulator: Emulator, script
 
 
 def _hardest_cases(model: Model) -> Iterator[tuple[Any, Script]]:
-    """Every neuron is active, every weight moves, memory is full, a copy of the weights is due, and the search
+    """Every neuron is active, every weight moves, memory is full, a halving and a copy are due, and the search
     for the best action is the longest. Weights and targets are once ordinary, and once at their limits."""
     function, count = model.function, model.actions.count
     if isinstance(model.observation, Discrete):
@@ -113,6 +113,9 @@ def _hardest_cases(model: Model) -> Iterator[tuple[Any, Script]]:
     )
     for share, sign in ((16, -1), (1, 1)):
         state = Learner(model, 0, trained=True).state
+        state["flags"] = 0
+        if model.settings.halvings:
+            state["annealing"] = 1
         weights = np.broadcast_to(limits, function.size) // share - np.arange(function.size)[::-1] % count * (share > 1)
         state["weights"] = model.with_masks_marked(tuple(weights.tolist()))
         best = int(policy.values(model, state["weights"], obs).argmax())

@@ -96,6 +96,7 @@ def full_script(model: Model, recorded: Script) -> Script:
         (Order.INIT_TRAINED, 1),
         (Order.INIT_BLANK, 2**32 - 1),
     )
+    first["order"][1] = Order.FREEZE  # with an argument of 0, which thaws a learner that starts frozen
     first[["order", "argument"]][-len(CONTROLS) :] = CONTROLS
     return np.concatenate(runs, dtype=input_layout(model))
 

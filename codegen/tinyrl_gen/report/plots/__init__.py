@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from tinyrl_gen.envs.sources import SIX_ROOMS
 from tinyrl_gen.model import Model
 from tinyrl_gen.model.history import History
+from tinyrl_gen.report import SIGNATURE
 from tinyrl_gen.report.plots.curves import learning_curves
 from tinyrl_gen.report.plots.filters import first_filters
 from tinyrl_gen.report.plots.mazes import maze_policy
@@ -28,5 +29,5 @@ def policy_picture(model: Model, history: History | None) -> bytes:
 
 def _png(figure: Figure) -> bytes:
     image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=110)
+    figure.savefig(image, format="png", dpi=110, metadata={"Software": SIGNATURE})
     return image.getvalue()

@@ -1,0 +1,68 @@
+"""Checkpoints, resuming, and animations."""
+
+import shutil
+
+import numpy as np
+import pytest
+import tinyrl_gen
+from PIL import Image
+from support.envs import match_the_sign, vector_env
+from tinyrl_gen import InputError, checkpoints
+
+QUICK = {"hidden": 8, "episodes": 20, "learner": False}
+
+
+@pytest.fixture
+def killed(tmp_path, monkeypatch):
+    """What a run leaves if it dies with no chance to clean up."""
+
+    def die(point, _):
+        if point.steps > 8000:
+            raise SystemExit
+
+    monkeypatch.setattr(checkpoints, "SECONDS_BETWEEN", 0)
+    with pytest.raises(SystemExit):
+        tinyrl_gen.build(vector_env(match_the_sign), out=tmp_path / "out", steps=10**6, progress=die, **QUICK)
+    return tinyrl_gen.load(tmp_path / "out.partial").saved
+
+
+def test_a_killed_run_is_resumed_with_what_it_had_learned(killed, tmp_path):
+    (tmp_path / "out.partial" / "notes.txt").write_text("mine")
+    steps = killed.history.training.steps + 100
+    output = tinyrl_gen.build(vector_env(match_the_sign), out=tmp_path / "out", steps=steps, resume=True, **QUICK)
+    assert output.report.training.steps == steps
+    assert output.saved.history.curve[:-1] == killed.history.curve
+    assert output.report.returns.agent.mean > 18  # 100 steps alone would learn nothing
+    assert [path.name for path in (tmp_path / "out.partial").iterdir()] == ["notes.txt"]
+
+
+def test_another_agent_or_no_run_cannot_be_resumed(killed, tmp_path):
+    with pytest.raises(InputError, match="cannot resume a 2-8-2 network"):
+        tinyrl_gen.build(vector_env(match_the_sign), out=tmp_path / "out", resume=True, hidden=9)
+    assert tinyrl_gen.load(tmp_path / "out.partial").saved.model == killed.model
+    shutil.rmtree(tmp_path / "out.partial")
+    with pytest.raises(InputError, match="there is no run to resume"):
+        tinyrl_gen.build(vector_env(match_the_sign), out=tmp_path / "out", resume=True)
+
+
+def test_plot_animates_an_environment_that_renders(tmp_path):
+    env = vector_env(match_the_sign, length=5)
+    output = tinyrl_gen.build(env, out=tmp_path, steps=0, **QUICK)
+    with pytest.raises(InputError, match="'rgb_array' among its render_modes"):
+        output.plot(env)
+    env.metadata = {"render_modes": ["rgb_array"]}
+    env.render = lambda: np.full((4, 5, 3), 40 * env.time, np.uint8) if env.render_mode == "rgb_array" else None
+    output.plot(env)
+    with Image.open(tmp_path / "play.gif") as film:
+        film.seek(5)
+        assert (film.n_frames, film.size, film.convert("L").getpixel((0, 0))) == (6, (200, 160), 200)
+
+
+def test_a_picture_of_the_users_own_is_neither_replaced_nor_removed(maze_copy):
+    folder = maze_copy()
+    (folder / "play.gif").write_bytes(b"mine")
+    tinyrl_gen.load(folder).emit()
+    assert (folder / "play.gif").read_bytes() == b"mine"
+    (folder / "curve.png").write_bytes(b"mine")
+    with pytest.raises(InputError, match="would be overwritten"):
+        tinyrl_gen.load(folder).plot()
