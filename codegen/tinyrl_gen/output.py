@@ -16,9 +16,10 @@ from tinyrl_gen.envs.simulator import Simulator
 from tinyrl_gen.errors import CheckError, InputError
 from tinyrl_gen.options import Options
 from tinyrl_gen.report.report import Report
+from tinyrl_gen.runners import views
 from tinyrl_gen.runners.agents import as_firmware, frozen_policy
 from tinyrl_gen.saved import Saved
-from tinyrl_gen.train.survey import find_episode_limit
+from tinyrl_gen.train.survey import explore
 
 Location = str | os.PathLike[str]
 
@@ -95,8 +96,9 @@ class Output:
 
     def _fitting_simulator(self, problem: Problem) -> Simulator:
         simulator = checks.fitting_simulator(self.saved.model, problem)
+        simulator.view = views.stacked(self.saved.model.frames, self.saved.model.image)
         if not simulator.episode_limit:
-            find_episode_limit(simulator, self.saved.history.seed if self.saved.history else 0)
+            explore(simulator, self.saved.history.seed if self.saved.history else 0)
         return simulator
 
     def _measured(self, options: Options, *, text: bool) -> Report:

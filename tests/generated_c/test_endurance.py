@@ -36,7 +36,7 @@ INPUTS = """
     ("kind", "steps"),
     [
         *((kind, 50_000) for kind in KINDS),
-        *((kind, 10_000) for kind in ("binary planes", "reduced frames with replay")),
+        *((kind, 30_000) for kind in ("binary planes", "reduced frames with replay")),
         *(pytest.param(kind, 10_000_000, marks=pytest.mark.heavy) for kind in KINDS),
     ],
 )

@@ -154,7 +154,7 @@ def test_small_rewards_count_beside_a_huge_final_one():
     def script(env, action):
         return env.state + action, -1000.0 if env.state + action == 3 else 0.01 * action, env.state + action == 3
 
-    model = train(Scripted(script, Discrete(4), length=5), steps=8000).model()
+    model = train(Scripted(script, Discrete(4), length=5), steps=8000, discount=0.9).model()
     assert [policy.greedy(model, np.array(model.weights), state) for state in range(3)] == [1, 1, 0]
 
 

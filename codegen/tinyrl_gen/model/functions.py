@@ -115,7 +115,7 @@ class Window:
 
 @dataclass(frozen=True)
 class Layer:
-    """A row of weights for each output, then a bias for each. A convolution applies them at each place of its window."""
+    """A row of weights for each output, then a bias for each. A convolution applies them at every place."""
 
     inputs: int
     outputs: int

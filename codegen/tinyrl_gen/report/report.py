@@ -87,7 +87,7 @@ def _warnings(model: Model) -> Iterator[str]:
     for name, channel in zip(identifiers([channel.name for channel in channels]), channels, strict=True):
         low, high = channel.real_range
         if channel.raw_scale == Channel.raw_scale and high - low < FEWEST_COUNTS * channel.raw_scale:
-            yield f"{model.name}_obs_{name} takes thousandths, too coarse for {low:.3g} to {high:.3g}: set its raw.scale"
+            yield f"{model.name}_obs_{name} takes thousandths, too coarse for {low:.3g} to {high:.3g}: set raw.scale"
     if model.deployment.learner and to_real(INT16_MAX, model.reward_fraction_bits) < FEWEST_COUNTS / 1000:
         yield f"rewards are too small for {model.name}_reward_from_milli: scale them up, or use another conversion"
     if model.deployment.learner and model.settings.starts_frozen:

@@ -1,6 +1,5 @@
 """Calls the functions of a linked image on an emulated Cortex-M core."""
 
-from collections import Counter
 from importlib.util import find_spec
 from itertools import pairwise
 from pathlib import Path
@@ -9,12 +8,13 @@ from typing import Any
 from tinyrl_gen.errors import CheckError
 from tinyrl_gen.targets import Target
 from tinyrl_gen.toolchain.objects import loaded_bytes, symbols
-from tinyrl_gen.toolchain.timing import Trace
+from tinyrl_gen.toolchain.timing import Block, Trace
 
 IMAGE_SIZE = 0x1000_0000  # from address 0, where the default linker script puts everything
 RAM, RAM_SIZE = 0x2000_0000, 0x1000_0000
 STACK_TOP = RAM + RAM_SIZE
 RETURN_ADDRESS = 0x100  # below the image, so reaching it means that the call has returned
+BLOCKS_KEPT = 10_000  # of a trace, before they are counted
 
 
 def missing_emulator() -> str | None:
@@ -69,9 +69,17 @@ class Emulator:
 
     def trace(self, function: str, *arguments: int) -> Trace:
         """Calls the function, and counts the ways that it took from one basic block to the next."""
-        blocks: list[tuple[int, int]] = []
-        hook = self.cpu.hook_add(self._unicorn.UC_HOOK_BLOCK, lambda _, at, size, __: blocks.append((at, size)))
+        ways, blocks = Trace(), list[Block]()
+
+        def enter(_: object, at: int, size: int, __: object) -> None:
+            blocks.append((at, size))
+            if len(blocks) > BLOCKS_KEPT:
+                ways.update(pairwise(blocks))
+                del blocks[:-1]
+
+        hook = self.cpu.hook_add(self._unicorn.UC_HOOK_BLOCK, enter)
         self.cpu.ctl_remove_cache(0, IMAGE_SIZE)  # code translated earlier knows nothing of the hook
         self.call(function, *arguments)
         self.cpu.hook_del(hook)
-        return Counter(pairwise([*blocks, (RETURN_ADDRESS, 0)]))
+        ways.update(pairwise([*blocks, (RETURN_ADDRESS, 0)]))
+        return ways

@@ -18,7 +18,8 @@ def widened(model: Model, survey: Survey, experience: Experience) -> Survey:
     if input_saturation(model, experience).get("observations", 0) > 0.05:
         survey = survey.with_observations_of(Survey.of(experience, survey.episode_limit))
     if model.is_plain_table and model.real_discount < 1 and _best_values_saturate(model):
-        survey = replace(survey, largest_reward=2 * to_real(INT16_MAX, model.reward_fraction_bits))
+        wider = 2 * to_real(INT16_MAX, model.reward_fraction_bits)
+        survey = replace(survey, largest_reward=max(survey.largest_reward, wider))
     return survey
 
 
@@ -39,7 +40,7 @@ def is_too_coarse(model: Model, survey: Survey, latest: Survey) -> bool:
 
 
 def zoomed(model: Model, survey: Survey, latest: Survey) -> Survey:
-    """A table keeps its room for far states' values: saturated, they would all tie, and it could not find its way back."""
+    """A table keeps its room for far states' values: saturated, they would tie, and it could not find its way back."""
     if isinstance(model.function, Table):
         return replace(survey, low=latest.low, high=latest.high)
     return replace(latest, sparse=False, terminates=False)

@@ -19,7 +19,7 @@ from tinyrl_gen.train.loop import Learning, play
 from tinyrl_gen.train.masks import MaskLog
 from tinyrl_gen.train.saturation import saturation
 from tinyrl_gen.train.selection import Selection
-from tinyrl_gen.train.settings import host_settings, patience
+from tinyrl_gen.train.settings import host_settings, most_steps, patience
 from tinyrl_gen.train.survey import Survey, explore
 
 SHORTEST_ROUND, LONGEST_ROUND = 4096, 32_768
@@ -140,7 +140,7 @@ class OnlineTrainer:
         chosen, wait = self._selection.chosen, patience(self._learning.model, self._survey)
         hopeful = chosen and chosen.score.beats(self._selection.random) and self._options.min_return is None
         active = max(self._selection.improved_at, self._restarted_at)
-        return min(active + max(active, wait if hopeful else 4 * wait), 10 * wait)
+        return min(active + max(active, wait if hopeful else 4 * wait), most_steps(self._learning.model, self._survey))
 
     def _reason_to_stop(self) -> str | None:
         chosen, wanted = self._selection.chosen, self._options.min_return

@@ -11,6 +11,7 @@ from tinyrl_gen.train.survey import Survey
 
 REPLAY_ELEMENTS = 2**24  # of observations, so that wide ones get a shorter memory
 REPLAY_BYTES = 2**30  # of frames
+MOST_IMAGE_WORK = 16 * 10**11  # products in a decision, times steps
 
 
 def host_settings(model: Model, survey: Survey, options: Options) -> Settings:
@@ -79,10 +80,15 @@ def device_settings(function: Table | Network, survey: Survey, discount: float) 
 
 def patience(model: Model, survey: Survey) -> int:
     """The steps to wait for an improvement. Averaging noise out of a table takes many."""
-    if model.image:  # they learn slowly, and the larger they are the more each step costs
-        return max(20_000, min(20 * model.function.size, 2**37 // model.function.work, 600_000))
+    if model.image:  # they learn slowly, with long plateaus
+        return max(20_000, min(20 * model.function.size, 600_000))
     per_weight, most = (20 if survey.deterministic else 1500, 400_000) if model.is_plain_table else (400, 100_000)
     return max(20_000, min(per_weight * model.function.size, most))
+
+
+def most_steps(model: Model, survey: Survey) -> int:
+    """However it improves. Each step of a large network for images costs much, so it gets fewer."""
+    return min(10 * patience(model, survey), MOST_IMAGE_WORK // model.function.work if model.image else 2**63)
 
 
 def _exploration(floor: float, steps: int) -> tuple[int, int]:

@@ -8,7 +8,7 @@ import numpy as np
 from tinyrl_gen.envs.experience import Experience, random_policy, rollout
 from tinyrl_gen.envs.problem import Problem
 from tinyrl_gen.envs.returns import derive_seed
-from tinyrl_gen.envs.simulator import TERMINATED, Policy, Simulator
+from tinyrl_gen.envs.simulator import TERMINATED, Simulator
 from tinyrl_gen.model import Discrete
 
 SURVEY_STEPS = 10_000
@@ -102,22 +102,18 @@ def _is_deterministic(experience: Experience) -> bool:
 
 
 def explore(simulator: Simulator, seed: int) -> Experience:
-    """Plays at random, for at least one whole episode if the environment ends them itself."""
-    count = SURVEY_STEPS if simulator.episode_limit else max(SURVEY_STEPS, find_episode_limit(simulator, seed))
-    return rollout(simulator, _survey_policy(simulator, seed), count, derive_seed(seed, "survey"))
+    """Plays at random. Where the environment declares no time limit, it sets one that episodes can live with."""
+    policy = random_policy(simulator, derive_seed(seed, "survey actions"), SURVEY_HOLD)
+    experience = rollout(simulator, policy, SURVEY_STEPS, derive_seed(seed, "survey"))
+    if not simulator.episode_limit:
+        lengths = [episode.stop - episode.start for episode in experience.episodes()]
+        lengths = lengths or [_length_of_a_long_episode(simulator, seed)]
+        simulator.episode_limit = max([SHORTEST_LIMIT, *(2 * length for length in lengths)])
+    return experience
 
 
-def find_episode_limit(simulator: Simulator, seed: int) -> int:
-    """Where none is declared, it sets one that episodes can live with. It gives the longest episode that ended."""
-    policy, began, longest = _survey_policy(simulator, seed), simulator.steps, 0
-    simulator.episode_limit = ENDLESS
-    while simulator.steps - began < SURVEY_STEPS:
-        start = simulator.steps
-        simulator.play(policy, derive_seed(seed, "lengths", start - began))
-        longest = max(longest, (simulator.steps - start) % ENDLESS)
-    simulator.episode_limit = max(SHORTEST_LIMIT, 2 * longest)
-    return longest
-
-
-def _survey_policy(simulator: Simulator, seed: int) -> Policy:
-    return random_policy(simulator, derive_seed(seed, "survey actions"), SURVEY_HOLD)
+def _length_of_a_long_episode(simulator: Simulator, seed: int) -> int:
+    """Or 0, if it seems never to end."""
+    began, simulator.episode_limit = simulator.steps, ENDLESS
+    simulator.play(random_policy(simulator, seed), seed)
+    return (simulator.steps - began) % ENDLESS
