@@ -8,7 +8,7 @@ from tinyrl_gen.envs.returns import derive_seed, measure, random_score, rule_pol
 from tinyrl_gen.envs.simulator import Simulator
 from tinyrl_gen.envs.spaces import ImageReader, VectorReader
 from tinyrl_gen.errors import InputError
-from tinyrl_gen.model import Discrete, Image, Model
+from tinyrl_gen.model import Discrete, Model
 from tinyrl_gen.model.score import Returns
 from tinyrl_gen.options import Options
 from tinyrl_gen.report.report import Coverage, Report
@@ -74,8 +74,8 @@ def fitting_simulator(model: Model, problem: Problem) -> Simulator:
     if isinstance(model.observation, Discrete):
         states = simulator.observation
         fits = isinstance(states, Discrete) and model.observation.first in states and model.observation.last in states
-    elif isinstance(model.observation, Image):
-        reader, image = simulator.reader, model.observation
+    elif image := model.image:
+        reader = simulator.reader
         fits = isinstance(reader, ImageReader) and (reader.shape, reader.planar) == (image.shape, image.planar)
     else:
         fits = (

@@ -100,5 +100,5 @@ def test_replay_holds_each_frame_once_and_gives_back_what_it_was_given(frames):
         learner.learn(obs.ravel(), 0, reward, following.ravel(), outcome := int(draws.choice([0, 0, 0, 1, 2])))
         given[reward], obs = (obs.ravel().tolist(), following.ravel().tolist()), following
         for _ in range(10):
-            (step,) = learner._sample()
+            (step,) = learner.memory.sample()
             assert (step["obs"].tolist(), step["next"].tolist()) == given[step["reward"]]

@@ -1,10 +1,11 @@
 """Everything that the templates need to know about a model. They lay it out, and calculate nothing."""
 
+from functools import lru_cache
 from typing import Any
 
 from tinyrl_gen import fixed
 from tinyrl_gen.emit import views
-from tinyrl_gen.model import Discrete, Image, Model, Network, Table, device_save, layout
+from tinyrl_gen.model import Discrete, Model, Network, Table, device_save, layout
 from tinyrl_gen.model.image import LUMA, MEAN_BITS
 from tinyrl_gen.model.settings import SLOWEST_RATE_SHIFT, WARMUP
 from tinyrl_gen.targets import TARGETS
@@ -15,6 +16,7 @@ MOST_UNROLLED_INPUTS = 6  # for so few, a loop costs more time than the products
 BARE_LEARNER = ("weights", "random", "exploration", "rate_shift", "flags")
 
 
+@lru_cache(maxsize=1)  # a build renders the same model many times
 def plan(model: Model) -> Plan:
     function = model.function
     own = _network(model, function) if isinstance(function, Network) else _table(model, function)
@@ -31,7 +33,7 @@ def _interface(model: Model) -> Plan:
         "P": model.name.upper(),
         "description": model.description,
         "discrete": bool(states),
-        "image": model.observation if isinstance(model.observation, Image) else None,
+        "image": model.image,
         "framed": bool(model.frame_size),
         "luma": LUMA,
         "mean_bits": MEAN_BITS,

@@ -1,10 +1,11 @@
 """The immutable, versioned description of an agent."""
 
-from tinyrl_gen.model.functions import Axis, Layer, Network, Table, Window
 from tinyrl_gen.model.image import Image
 from tinyrl_gen.model.model import Deployment, Model
+from tinyrl_gen.model.network import Layer, Network, Window
 from tinyrl_gen.model.settings import Settings
 from tinyrl_gen.model.spaces import Channel, Discrete, Outcome, Rescale, Vector
+from tinyrl_gen.model.table import Axis, Table
 
 __all__ = [
     "Axis",

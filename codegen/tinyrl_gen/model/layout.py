@@ -6,9 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tinyrl_gen.fixed import integer_type
-from tinyrl_gen.model.functions import Network
-from tinyrl_gen.model.image import Image
 from tinyrl_gen.model.model import Model
+from tinyrl_gen.model.network import Network
 from tinyrl_gen.model.spaces import Discrete
 
 Record = np.dtype[np.void]
@@ -39,7 +38,7 @@ def filled(layout: Record, **columns: Any) -> NDArray[np.void]:
 def observation_type(model: Model) -> Any:
     if isinstance(model.observation, Discrete):
         return model.observation.integer_type
-    return ("uint8" if isinstance(model.observation, Image) else "int16", (model.obs_size,))
+    return ("uint8" if model.image else "int16", (model.obs_size,))
 
 
 def mask_type(model: Model) -> Any:
@@ -48,7 +47,7 @@ def mask_type(model: Model) -> Any:
 
 def transition_layout(model: Model) -> Record:
     """Of an image it holds only the newest frame of `next`: the others are in the transitions before it."""
-    image = model.observation if isinstance(model.observation, Image) else None
+    image = model.image
     return record({
         "obs": None if image else observation_type(model),
         "next": None if image else observation_type(model),

@@ -7,10 +7,11 @@ from itertools import cycle
 from typing import Literal
 
 from tinyrl_gen.fixed import ACTIVATION_ONE, DISCOUNT_BITS, to_real
-from tinyrl_gen.model.functions import Network, Table
 from tinyrl_gen.model.image import Image
+from tinyrl_gen.model.network import Network
 from tinyrl_gen.model.settings import Settings
 from tinyrl_gen.model.spaces import Discrete, Rescale, Vector
+from tinyrl_gen.model.table import Table
 
 Goal = Literal["size", "speed"]
 

@@ -4,8 +4,8 @@ import math
 
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.fixed import ACTIVATION_LIMIT, GRADIENT_LIMIT, INT32_MAX, STEP_LIMIT
-from tinyrl_gen.model.functions import Network, largest_input_sum
 from tinyrl_gen.model.model import Model
+from tinyrl_gen.model.network import Network, largest_input_sum
 from tinyrl_gen.model.settings import SLOWEST_RATE_SHIFT
 
 

@@ -6,12 +6,13 @@ from dataclasses import astuple
 from itertools import pairwise
 
 from tinyrl_gen.fixed import DISCOUNT_BITS, INT16_MAX, PROBABILITY_BITS
-from tinyrl_gen.model.functions import Network, Table
 from tinyrl_gen.model.image import MOST_DOWNSCALE, Image
 from tinyrl_gen.model.model import Model, checked_name
+from tinyrl_gen.model.network import Network
 from tinyrl_gen.model.ranges import headroom
 from tinyrl_gen.model.settings import SLOWEST_RATE_SHIFT, Settings
 from tinyrl_gen.model.spaces import Discrete
+from tinyrl_gen.model.table import Table
 from tinyrl_gen.targets import checked_target
 
 Condition = tuple[bool, str]  # whether it holds, and what is wrong if not

@@ -1,16 +1,15 @@
-"""Q-learning: acting, remembering, and making targets."""
-
-from typing import Any
+"""Q-learning: acting, and making targets."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from tinyrl_gen.fixed import DISCOUNT_BITS, MASTER_BITS
-from tinyrl_gen.model import Image, Model, Network, Outcome, Table
-from tinyrl_gen.model.layout import FIXED_EXPLORATION, FROZEN, OPENING, learner_layout
+from tinyrl_gen.model import Model, Network, Outcome, Table
+from tinyrl_gen.model.layout import FIXED_EXPLORATION, FROZEN, learner_layout
 from tinyrl_gen.model.settings import SLOWEST_RATE_SHIFT, WARMUP
 from tinyrl_gen.reference import optimizers, policy
 from tinyrl_gen.reference.conversions import Ints
+from tinyrl_gen.reference.memory import Memory, Transition
 from tinyrl_gen.reference.network import per_weight
 from tinyrl_gen.reference.optimizers import State, draw
 
@@ -21,6 +20,7 @@ class Learner:
     def __init__(self, model: Model, seed: int, *, trained: bool) -> None:
         self.model, self.settings = model, model.settings
         self.state: State = np.zeros((), learner_layout(model))
+        self.memory = Memory(model, self.state)
         state, start = self.state, self.settings.start(trained=trained)
         state["random"], state["exploration"], state["rate_shift"] = seed, start.exploration, start.rate_shift
         state["flags"] = FROZEN if trained and self.settings.starts_frozen else 0
@@ -85,7 +85,9 @@ class Learner:
         if not self.settings.memory:
             self._learn_from([step])
             return
-        self._remember(step)
+        self.memory.remember(step)
+        if self.settings.wide and isinstance(model.function, Table):
+            self._count_visit(model.function, step)
         if self.settings.update_every == 1 or self._count("since_update", self.settings.update_every):
             self.replay()
 
@@ -95,13 +97,13 @@ class Learner:
         if settings.wide and isinstance(function, Network):
             if state["stored"] < min(WARMUP, settings.memory):
                 return
-            self._learn_from_batch(function, [self._sample() for _ in range(settings.replays)])
+            self._learn_from_batch(function, [self.memory.sample() for _ in range(settings.replays)])
         else:
             if state["stored"] < settings.lookahead:
                 return
-            self._learn_from(self._chain(int(state["newest"]) - settings.lookahead + 1))
+            self._learn_from(self.memory.chain(int(state["newest"]) - settings.lookahead + 1))
             for _ in range(settings.replays):
-                self._learn_from(self._sample())
+                self._learn_from(self.memory.sample())
         if settings.sync_every and self._count("since_sync", settings.sync_every):
             state["target_weights"] = state["weights"]
 
@@ -146,49 +148,11 @@ class Learner:
             state["held_steps"], state["held_action"] = hold - 1, choice
         return choice
 
-    def _remember(self, step: dict[str, Any]) -> None:
-        state, image = self.state, self.model.observation
-        if isinstance(image, Image):
-            before, after = (self._by_frame(image, step.pop(key)) for key in ("obs", "next"))
-            if not state["stored"] or state["memory"]["outcome"][state["newest"]] != Outcome.RUNNING:
-                for frame in before:
-                    self._store({"frame": frame.ravel(), "outcome": OPENING})
-            step["frame"] = after[-1].ravel()
-        self._store(step)
-        if self.settings.wide and isinstance(self.model.function, Table):
-            cells = self._cells(self.model.function, step)
-            state["visits"][cells] = np.minimum(state["visits"][cells] + 1, 1 << int(state["rate_shift"]))
+    def _count_visit(self, table: Table, step: Transition) -> None:
+        visits, cells = self.state["visits"], self._cells(table, step)
+        visits[cells] = np.minimum(visits[cells] + 1, 1 << int(self.state["rate_shift"]))
 
-    def _store(self, fields: dict[str, Any]) -> None:
-        state, size = self.state, self.settings.memory
-        state["newest"] = (int(state["newest"]) + 1) % size if state["stored"] else 0
-        state["stored"] = min(int(state["stored"]) + 1, size)
-        for field, value in fields.items():
-            state["memory"][field][state["newest"]] = value
-
-    def _by_frame(self, image: Image, observation: ArrayLike) -> Ints:
-        return np.reshape(observation, (-1, self.model.frames, image.processed_shape[2])).swapaxes(0, 1)
-
-    def _recall(self, slot: int) -> dict[str, Any]:
-        memory, image = self.state["memory"], self.model.observation
-        step = {field: memory[field][slot] for field in memory.dtype.names}
-        if isinstance(image, Image):
-            frames = memory["frame"][np.arange(slot - self.model.frames, slot + 1) % len(memory)]
-            by_pixel = frames.reshape(len(frames), -1, image.processed_shape[2]).swapaxes(0, 1)
-            step |= {"obs": by_pixel[:, :-1].ravel(), "next": by_pixel[:, 1:].ravel()}
-        return step
-
-    def _chain(self, first: int) -> list[Any]:
-        """The transitions from `first` on whose rewards make its target."""
-        chain = []
-        for position in range(first, first + self.settings.lookahead):
-            slot = position % self.settings.memory
-            chain.append(self._recall(slot))
-            if chain[-1]["outcome"] != Outcome.RUNNING or slot == self.state["newest"]:
-                break
-        return chain
-
-    def _target(self, chain: list[Any], following: int) -> int:
+    def _target(self, chain: list[Transition], following: int) -> int:
         function = self.model.function
         target = following << function.target_shift - function.value_shift
         if chain[-1]["outcome"] == Outcome.TERMINATED:
@@ -197,7 +161,7 @@ class Learner:
             target = (int(step["reward"]) << function.target_shift) + (target * self.model.discount >> DISCOUNT_BITS)
         return target
 
-    def _following(self, ends: Any) -> Ints:
+    def _following(self, ends: list[Transition]) -> Ints:
         """What the best allowed action is worth after each of these transitions."""
         model = self.model
         weights = self.state["target_weights" if self.settings.sync_every else "weights"]
@@ -207,7 +171,7 @@ class Learner:
         best: Ints = values.max(axis=1)
         return best
 
-    def _learn_from(self, chain: list[Any]) -> None:
+    def _learn_from(self, chain: list[Transition]) -> None:
         model, function, step = self.model, self.model.function, chain[0]
         target = self._target(chain, int(self._following(chain[-1:])[0]))
         if isinstance(function, Network):
@@ -217,21 +181,12 @@ class Learner:
             optimizer = optimizers.average_cells if self.settings.wide else optimizers.step_cells
             optimizer(function, self.state, self._cells(function, step), target)
 
-    def _learn_from_batch(self, network: Network, chains: list[list[Any]]) -> None:
+    def _learn_from_batch(self, network: Network, chains: list[list[Transition]]) -> None:
         following = self._following([chain[-1] for chain in chains]).tolist()
         targets = np.array([self._target(chain, value) for chain, value in zip(chains, following, strict=True)])
         observations, actions = (np.array([chain[0][key] for chain in chains], np.int64) for key in ("obs", "action"))
         optimizers.adamax(self.model, network, self.state, observations, actions - self.model.actions.first, targets)
 
-    def _cells(self, table: Table, step: Any) -> list[int]:
+    def _cells(self, table: Table, step: Transition) -> list[int]:
         rows = policy.rows(self.model, table, np.asarray([step["obs"]], np.int64))[0].tolist()
         return [row * table.actions + int(step["action"]) - self.model.actions.first for row in rows]
-
-    def _sample(self) -> list[Any]:
-        state, bits = self.state, 32 if self.settings.wide else 16
-        if not isinstance(self.model.observation, Image):
-            return self._chain(draw(state, bits) * int(state["stored"]) >> bits)
-        slot = int(state["newest"]) - (draw(state, bits) * (int(state["stored"]) - self.model.frames) >> bits)
-        while state["memory"]["outcome"][slot] == OPENING:
-            slot += 1
-        return self._chain(slot)

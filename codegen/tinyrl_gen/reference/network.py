@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from tinyrl_gen.fixed import ACTIVATION_LIMIT, ACTIVATION_ONE
-from tinyrl_gen.model import Discrete, Image, Layer, Model, Network, Window
+from tinyrl_gen.model import Discrete, Layer, Model, Network, Window
 from tinyrl_gen.reference.conversions import Ints
 
 Weights = NDArray[np.integer]
@@ -26,8 +26,8 @@ def per_weight(network: Network, per_layer: Sequence[int]) -> Ints:
 
 
 def inputs(model: Model, network: Network, observations: Ints) -> Ints:
-    if isinstance(model.observation, Image):
-        return np.minimum(observations, model.observation.pixel.limit) * model.observation.gain
+    if model.image:
+        return np.minimum(observations, model.image.pixel.limit) * model.image.gain
     if not isinstance(model.observation, Discrete):
         return observations.clip(-ACTIVATION_LIMIT, ACTIVATION_LIMIT)
     states = observations[:, None] - model.observation.first

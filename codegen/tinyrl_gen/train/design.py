@@ -10,7 +10,7 @@ from tinyrl_gen.envs.spaces import Sensors
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.fixed import DISCOUNT_BITS, INT16_MAX, OUTPUT_BITS, TILINGS, to_fixed
 from tinyrl_gen.model import Deployment, Discrete, Image, Model, Network, Table, Vector
-from tinyrl_gen.model.functions import InputCoding
+from tinyrl_gen.model.network import InputCoding
 from tinyrl_gen.model.ranges import headroom
 from tinyrl_gen.options import Kind, Options
 from tinyrl_gen.train import coding, convolutions

@@ -25,7 +25,7 @@ from tinyrl_gen.train.survey import Survey, explore
 SHORTEST_ROUND, LONGEST_ROUND = 4096, 32_768
 ROUND_BYTES = 2**27
 MOST_RESTARTS = 4
-NO_PROGRESS = "the return stopped improving"
+NO_PROGRESS, OUT_OF_STEPS = "the return stopped improving", "took as many as it does without --steps"
 PLOTTED_PATHS, LONGEST_PATH = 40, 32
 
 
@@ -69,7 +69,7 @@ class OnlineTrainer:
                 length = min(length, ROUND_BYTES // self._learning.model.obs_size)
                 validate_at = max(validate_at, self._steps + 2 * spent)
         self._stopped = reason
-        return self._diagnosis() if reason == NO_PROGRESS else []
+        return self._diagnosis() if reason in (NO_PROGRESS, OUT_OF_STEPS) else []
 
     def model(self) -> Model:
         """The best checkpoint."""
@@ -150,6 +150,8 @@ class OnlineTrainer:
             return "the return cannot improve"
         if chosen and wanted is not None and chosen.score.mean - 3 * chosen.score.standard_error >= wanted:
             return "reached the return asked for"
+        if self._steps >= most_steps(self._learning.model, self._survey):
+            return OUT_OF_STEPS
         return NO_PROGRESS if self._steps >= self._deadline() else None
 
     def _diagnosis(self) -> list[str]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tinyrl_gen.fixed import ACTIVATION_ONE, INT16_MAX, RANDOM_MULTIPLIER
-from tinyrl_gen.model import Discrete, Image, Model, Network
+from tinyrl_gen.model import Discrete, Model, Network
 from tinyrl_gen.model.layout import filled, learner_layout, state_bytes
 from tinyrl_gen.reference import policy
 from tinyrl_gen.reference.learner import Learner
@@ -104,8 +104,8 @@ def _hardest_cases(model: Model) -> Iterator[tuple[Any, Script]]:
     if isinstance(model.observation, Discrete):
         allowed = [mask.bit_count() for mask in model.state_masks] or [0]
         obs: Any = model.observation.first + allowed.index(max(allowed))
-    elif isinstance(model.observation, Image):
-        obs = np.full(model.obs_size, model.observation.pixel.limit)
+    elif model.image:
+        obs = np.full(model.obs_size, model.image.pixel.limit)
     else:
         obs = np.full(model.obs_size, ACTIVATION_ONE if isinstance(function, Network) else -INT16_MAX)
     limits = (

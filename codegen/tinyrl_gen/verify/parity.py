@@ -8,7 +8,7 @@ import numpy as np
 from tinyrl_gen.emit import render
 from tinyrl_gen.emit.views import fields
 from tinyrl_gen.fixed import INT16_MAX
-from tinyrl_gen.model import Discrete, Image, Model, device_save
+from tinyrl_gen.model import Discrete, Model, device_save
 from tinyrl_gen.model.layout import Record, learner_layout, observation_type, record
 from tinyrl_gen.reference import policy
 from tinyrl_gen.reference.conversions import encode, encode_reward, rescale
@@ -59,7 +59,7 @@ def expected_outputs(model: Model, script: Script) -> Script:
         conversions = [(channel.from_raw, channel.lowest, channel.limit) for channel in model.observation.channels]
         for raws, out in zip(script["raw_obs"].tolist(), outputs["obs_from_raw"], strict=True):
             out[:] = [rescale(raw, *conversion) for raw, conversion in zip(raws, conversions, strict=True)]
-    frames = Frames(model.frames, model.observation if isinstance(model.observation, Image) else None)
+    frames = Frames(model.frames, model.image)
     for step, out in zip(script, outputs, strict=True):
         obs, order, argument = step["obs"], int(step["order"]), int(step["argument"])
         starts = order in (Order.INIT_TRAINED, Order.INIT_BLANK)

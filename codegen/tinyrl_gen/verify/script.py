@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tinyrl_gen.envs.experience import Experience
 from tinyrl_gen.fixed import ACTIVATION_LIMIT, ACTIVATION_ONE, INT16_MAX, to_real
-from tinyrl_gen.model import Discrete, Image, Model, Outcome
+from tinyrl_gen.model import Discrete, Model, Outcome
 from tinyrl_gen.model.layout import Record, filled, learner_layout, mask_type, observation_type, record
 from tinyrl_gen.reference.conversions import encode_observation, encode_reward
 
@@ -124,7 +124,7 @@ def extremes(model: Model, count: int) -> Script:
         parts: dict[str, Any] = {"obs": numbers(model.observation), "next": numbers(model.observation)}
     else:
         channels = model.observation.channels
-        if isinstance(model.observation, Image):
+        if model.image:
             codes: tuple[list[int], float, float] = [0, 255], 0, channels[0].limit + 1
         else:
             reach = min(2 * ACTIVATION_ONE if model.function.kind == "dqn" else INT16_MAX, 1.1 * channels[0].limit)
