@@ -59,7 +59,7 @@ def check_budgets(report: Report, options: Options) -> None:
         elif budget and size and (used := getattr(size, what.lower())) > budget:
             ways_out = ["narrower layers"] if options.hidden and report.kind == "dqn" else []
             ways_out += ["fewer bins"] if report.observations and report.kind != "dqn" else []
-            ways_out += ["another --agent"]
+            ways_out += ["fewer or smaller frames" if report.frames else "another --agent"]
             ways_out += ["--no-learner"] if report.deployment.learner else []
             report.failures.append(
                 f"{report.agent} takes {used} B of {what} on {target}, and the budget is {budget} B: "

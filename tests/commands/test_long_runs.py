@@ -1,13 +1,19 @@
 """Checkpoints, resuming, and animations."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import tinyrl_gen
+from gymnasium.spaces import Discrete
 from PIL import Image
-from support.envs import match_the_sign, vector_env
+from support.envs import Scripted, match_the_sign, vector_env
+from support.models import network
 from tinyrl_gen import InputError, checkpoints
+from tinyrl_gen.envs.catalog import open_problem
+from tinyrl_gen.model import Vector
+from tinyrl_gen.train.resuming import resumed
 
 QUICK = {"hidden": 8, "episodes": 20, "learner": False}
 
@@ -43,6 +49,29 @@ def test_another_agent_or_no_run_cannot_be_resumed(killed, tmp_path):
     shutil.rmtree(tmp_path / "out.partial")
     with pytest.raises(InputError, match="there is no run to resume"):
         tinyrl_gen.build(vector_env(match_the_sign), out=tmp_path / "out", resume=True)
+
+
+def test_a_shorter_run_leaves_the_checkpoint_alone(killed, tmp_path):
+    tinyrl_gen.build(vector_env(match_the_sign), out=tmp_path / "out", steps=5000, **QUICK)
+    assert tinyrl_gen.load(tmp_path / "out.partial").saved.history == killed.history
+
+
+def test_a_table_resumes_with_its_masks(tmp_path):
+    env = Scripted(lambda env, action: (1 - env.state, float(action), False), Discrete(2), actions=3, length=9)
+    env.action_masks = lambda: [True, True, env.state == 1]
+    with pytest.raises(tinyrl_gen.CheckError):
+        tinyrl_gen.build(env, out=tmp_path / "out", steps=3000, min_return=99, learner=False)
+    output = tinyrl_gen.build(env, out=tmp_path / "out", steps=3100, resume=True, learner=False)
+    assert (output.saved.model.state_masks, output.report.returns.agent.mean) == ((0b011, 0b111), 13)
+
+
+def test_a_run_is_not_resumed_with_other_sensors():
+    problem, earlier = open_problem(vector_env(match_the_sign)), network((2, 3, 2))
+    first, second = earlier.observation.channels
+    fresh = replace(earlier, observation=Vector((replace(first, scale=7.0), second)))
+    assert resumed(fresh, earlier, problem) == earlier
+    with pytest.raises(InputError, match="cannot resume"):
+        resumed(replace(earlier, observation=Vector((replace(first, raw_scale=0.5), second))), earlier, problem)
 
 
 def test_plot_animates_an_environment_that_renders(tmp_path):

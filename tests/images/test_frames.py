@@ -10,7 +10,9 @@ from support.envs import Scripted
 from support.models import convolutional, picture
 from tinyrl_gen import InputError
 from tinyrl_gen.envs.catalog import open_problem
+from tinyrl_gen.model import Channel, Image
 from tinyrl_gen.options import Options
+from tinyrl_gen.runners import views
 from tinyrl_gen.train import convolutions
 from tinyrl_gen.train.framing import framed
 
@@ -41,6 +43,11 @@ def test_downscaling_binary_planes_loses_no_object():
     raw = np.zeros((1, 8, 8, 2), int)
     raw[0, 5, 1, 1] = 1
     assert np.argwhere(stacked_by_the_c(picture((8, 8, 2), top=1, downscale=4), raw)[:, :, 2]).tolist() == [[1, 0, 1]]
+
+
+def test_training_saturates_a_pixel_before_it_is_averaged_as_firmware_does():
+    image = Image((2, 2, 1), False, Channel(0, 1, 50, signed=False), (0, 0, 2, 2), downscale=2)
+    assert list(views.stacked(1, image)(np.array([200, 0, 0, 2], np.uint8), True)) == [13]
 
 
 class Drift(gymnasium.Env):

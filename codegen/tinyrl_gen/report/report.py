@@ -42,6 +42,7 @@ class Report:
     agent: str
     discount: float
     observations: list[str]
+    frames: int  # how many are stacked, for an image or a stacked vector; else 0
     actions: list[str]
     deployment: Deployment
     headroom_bits: dict[str, float]
@@ -66,6 +67,7 @@ class Report:
             model.description,
             round(model.real_discount, 4),
             identifiers([channel.name for channel in channels]),
+            model.frames if model.image or model.frame_size else 0,
             list(model.action_names),
             model.deployment,
             headroom(model),

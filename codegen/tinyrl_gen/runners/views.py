@@ -30,5 +30,5 @@ def _coded(image: Image | None, frame: Any) -> Any:
     if not image:
         return as_array(frame)
     if frame.dtype in (np.uint8, np.bool) and (image.pixel.offset, image.pixel.scale) == (0, 1):
-        return frame.view(np.uint8)
+        return frame.view(np.uint8) if image.pixel.limit == 255 else np.minimum(frame.view(np.uint8), image.pixel.limit)
     return encode(image.channels, frame).astype(np.uint8)

@@ -17,6 +17,12 @@ class MaskLog:
             for state, *mask in np.unique(np.column_stack([experience.seen, experience.masks]), axis=0).tolist():
                 self._pairs.add((state, int.from_bytes(bytes(mask), "little")))
 
+    def adopt(self, model: Model) -> None:
+        """Its masks, but for those that allow everything, as that of a state never seen does."""
+        if isinstance(model.observation, Discrete):
+            numbered = enumerate(model.state_masks, model.observation.first)
+            self._pairs |= {(state, mask) for state, mask in numbered if mask.bit_count() < model.actions.count}
+
     def built_in(self, model: Model) -> Model:
         masks, states = dict(self._pairs), model.observation
         if not masks or len(masks) < len(self._pairs) or not isinstance(states, Discrete):

@@ -1,7 +1,6 @@
 """Training in a simulator, in rounds: it checks the formats, picks checkpoints, and decides when to stop."""
 
 import math
-from dataclasses import replace
 from statistics import fmean
 
 from tinyrl_gen.envs.experience import Experience, Step
@@ -17,6 +16,7 @@ from tinyrl_gen.train.design import design
 from tinyrl_gen.train.growth import is_outgrown, is_too_coarse, widened, zoomed
 from tinyrl_gen.train.loop import Learning, play
 from tinyrl_gen.train.masks import MaskLog
+from tinyrl_gen.train.resuming import resumed
 from tinyrl_gen.train.saturation import saturation
 from tinyrl_gen.train.selection import Selection
 from tinyrl_gen.train.settings import host_settings, most_steps, patience
@@ -44,11 +44,10 @@ class OnlineTrainer:
 
     def resume(self, earlier: Model, history: History) -> None:
         """Goes on from an earlier run's best checkpoint, in its formats. Replay starts empty."""
-        fresh = self._learning.model
-        if (earlier.description, earlier.image, earlier.discount) != (fresh.description, fresh.image, fresh.discount):
-            raise InputError(f"cannot resume {earlier.description}: give the problem and the options that it had")
-        formats = ("observation", "function", "reward_fraction_bits", "weights")
-        self._learning = self._begin(replace(fresh, **{key: getattr(earlier, key) for key in formats}), trained=True)
+        if (asked := self._options.steps) is not None and asked < history.training.steps:
+            raise InputError(f"--steps counts the {history.training.steps:,} that the run has taken already")
+        self._learning = self._begin(resumed(self._learning.model, earlier, self._problem), trained=True)
+        self._masks.adopt(earlier)
         self._steps = self._restarted_at = history.training.steps
         self._curve, self._paths, self._restarts = list(history.curve), history.paths, MOST_RESTARTS
         self._validate()
