@@ -139,7 +139,8 @@ class OnlineTrainer:
         chosen, wait = self._selection.chosen, patience(self._learning.model, self._survey)
         hopeful = chosen and chosen.score.beats(self._selection.random) and self._options.min_return is None
         active = max(self._selection.improved_at, self._restarted_at)
-        return min(active + max(active, wait if hopeful else 4 * wait), most_steps(self._learning.model, self._survey))
+        again = 3 * active if self._problem.image else active  # their gains come slowly, and are lost in the noise
+        return min(active + max(again, wait if hopeful else 4 * wait), most_steps(self._learning.model, self._survey))
 
     def _reason_to_stop(self) -> str | None:
         chosen, wanted = self._selection.chosen, self._options.min_return
