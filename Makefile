@@ -28,6 +28,7 @@ plot size: setup
 bench: setup .venv/bench.installed
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/success.py
+	$(BIN)/python benchmarks/device.py
 
 setup: .venv/dev.installed arm-toolchain
 
