@@ -57,24 +57,16 @@ def stack_used(emulator, measured, called, arguments):
     """Below the entry of `measured`, while `called` runs on each of the arguments."""
     import unicorn
 
-    cpu, entry, tops, written = emulator.cpu, emulator.address_of(measured) & ~1, [], []
-    hooks = [
-        cpu.hook_add(
-            unicorn.UC_HOOK_CODE,
-            lambda *_: tops.append(cpu.reg_read(unicorn.arm_const.UC_ARM_REG_SP)),
-            begin=entry,
-            end=entry,
-        ),
-        cpu.hook_add(
-            unicorn.UC_HOOK_MEM_WRITE, lambda *event: written.append(event[2]), begin=STACK_TOP - 2**16, end=STACK_TOP
-        ),
-    ]
+    cpu, entry, tops, paint = emulator.cpu, emulator.address_of(measured) & ~1, [], b"\xa5" * 2**16
+    cpu.mem_write(STACK_TOP - len(paint), paint)
+    pointer = unicorn.arm_const.UC_ARM_REG_SP
+    hook = cpu.hook_add(unicorn.UC_HOOK_CODE, lambda *_: tops.append(cpu.reg_read(pointer)), begin=entry, end=entry)
     cpu.ctl_remove_cache(0, IMAGE_SIZE)
     for argument in arguments:
         emulator.call(called, argument)
-    for hook in hooks:
-        cpu.hook_del(hook)
-    return max(tops) - min(tops + written)
+    cpu.hook_del(hook)
+    deepest = STACK_TOP - len(emulator.read(STACK_TOP - len(paint), len(paint)).lstrip(paint[:1]))
+    return max(tops) - min(*tops, deepest)
 
 
 @each_build
@@ -88,7 +80,8 @@ def test_no_call_goes_deeper_than_the_reported_stack(kind, deployment, tmp_path)
     for program, calls in {"policy": {"policy": "decide"}, "learning": {"act": "act", "learn": "learn"}}.items():
         observed = max(stack_used(emulator, f"agent_{call}{suffix}", wrapper, steps) for call, wrapper in calls.items())
         assert observed <= reported[program].stack <= observed + 64, program
-    assert reported["learning"].ram == reported["learning"].stack + learner_layout(model).itemsize
+    frames = 2 * model.obs_size * (1 if model.image else 2) if model.frame_size else 0
+    assert reported["learning"].ram == reported["learning"].stack + learner_layout(model).itemsize + frames
 
 
 def test_the_store_goes_no_deeper_than_reported(tmp_path):
