@@ -11,7 +11,6 @@ from pathlib import Path
 import tinyrl_gen
 from tinyrl_gen.emit import c_files
 from tinyrl_gen.envs.catalog import EXAMPLES, open_problem
-from tinyrl_gen.envs.experience import Experience
 from tinyrl_gen.envs.returns import derive_seed, measure, rule_policy
 from tinyrl_gen.model.score import Score
 from tinyrl_gen.runners.agents import agent_factory, frozen_policy
@@ -65,9 +64,7 @@ def learner_score(simulator, model):
     """One learner lives through all the episodes, from its trained values, exploring as it goes."""
     agent, returns = agent_factory(model)(0, trained=True), []
     for episode in range(EPISODES):
-        taken = []
-        play(agent, simulator, taken, 1, derive_seed(TEST_SEED, "episode", episode))
-        returns += Experience.of(taken).returns()
+        returns += play(agent, simulator, [], 1, derive_seed(TEST_SEED, "episode", episode))
     return Score.of(returns)
 
 

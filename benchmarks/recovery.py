@@ -10,7 +10,6 @@ import tinyrl_gen
 from matplotlib.figure import Figure
 from tinyrl_gen.emit import c_files
 from tinyrl_gen.envs.catalog import open_problem
-from tinyrl_gen.envs.experience import Experience
 from tinyrl_gen.envs.returns import derive_seed
 from tinyrl_gen.envs.rooms import MOVE_LIMIT, SixRooms
 from tinyrl_gen.envs.simulator import Simulator
@@ -64,9 +63,8 @@ def lives(problem, model, devices):
     for device in range(devices):
         agent = make(device, trained=True)
         for episode, world in enumerate(worlds):
-            seed, steps = derive_seed(device, "life", episode), []
-            play(agent, world, steps, 1, seed)
-            (learning[device, episode],) = Experience.of(steps).returns()
+            seed = derive_seed(device, "life", episode)
+            (learning[device, episode],) = play(agent, world, [], 1, seed)
             frozen[device, episode] = world.play(policy, seed)
     return frozen, learning
 

@@ -99,7 +99,7 @@ def names(prefix: str, space: Discrete, texts: Sequence[str]) -> list[Name]:
 
 
 def channels(model: Model) -> list[ChannelView]:
-    own = _channels(model)
+    own = model.channels
     return [
         ChannelView(identifier, _meaning(channel), channel.from_raw, channel.limit)
         for identifier, channel in zip(identifiers([channel.name for channel in own]), own, strict=True)
@@ -107,7 +107,7 @@ def channels(model: Model) -> list[ChannelView]:
 
 
 def axes(model: Model, table: Table) -> Iterator[AxisView]:
-    for index, (axis, view, channel) in enumerate(zip(table.axes, channels(model), _channels(model), strict=True)):
+    for index, (axis, view, channel) in enumerate(zip(table.axes, channels(model), model.channels, strict=True)):
         real_edges = [_real(channel, edge) for edge in axis.edges]
         stagger = (2 * index + 1) % TILINGS
         yield AxisView(view.identifier, axis.bins, axis.size, axis.tiled, stagger, axis.edges, real_edges)
@@ -150,10 +150,6 @@ def lines(numbers: Sequence[object], row_length: int = 1) -> list[str]:
         for row in rows
         for start in range(0, len(row), per_line)
     ]
-
-
-def _channels(model: Model) -> tuple[Channel, ...]:
-    return () if isinstance(model.observation, Discrete) else model.observation.channels
 
 
 def _meaning(channel: Channel) -> str:

@@ -1,6 +1,5 @@
 """Steps taken in a simulator, and the random play that gathers the first of them."""
 
-import math
 import random
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -47,10 +46,6 @@ class Experience:
         """Those that ended."""
         ends = (np.flatnonzero(self.outcomes != RUNNING) + 1).tolist()
         return map(slice, [0, *ends], ends)
-
-    def returns(self) -> list[float]:
-        rewards = self.rewards.tolist()
-        return [math.fsum(rewards[episode]) for episode in self.episodes()]
 
 
 def rollout(simulator: Simulator, policy: Policy, count: int, seed: int) -> Experience:

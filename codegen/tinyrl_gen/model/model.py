@@ -10,7 +10,7 @@ from tinyrl_gen.fixed import ACTIVATION_ONE, DISCOUNT_BITS, to_real
 from tinyrl_gen.model.image import Image
 from tinyrl_gen.model.network import Network
 from tinyrl_gen.model.settings import Settings
-from tinyrl_gen.model.spaces import Discrete, Rescale, Vector
+from tinyrl_gen.model.spaces import Channel, Discrete, Rescale, Vector
 from tinyrl_gen.model.table import Table
 
 Goal = Literal["size", "speed"]
@@ -52,6 +52,11 @@ class Model:
     state_names: tuple[str, ...] = ()
     frames: int = 1  # how many of the latest observations it sees together
     deployment: Deployment = Deployment()
+
+    @property
+    def channels(self) -> tuple[Channel, ...]:
+        """One for each conversion of a reading. A numbered state has none."""
+        return () if isinstance(self.observation, Discrete) else self.observation.channels
 
     @property
     def image(self) -> Image | None:

@@ -38,7 +38,7 @@ def _conditions(model: Model) -> Iterator[Condition]:
     yield len(model.state_names) in (0, states), "there must be a name for each state"
     yield 0 <= model.discount <= 1 << DISCOUNT_BITS, "the discount is out of range"
     yield abs(model.reward_fraction_bits) < 100, "the format of rewards is out of range"
-    for channel in () if isinstance(observation, Discrete) else observation.channels:
+    for channel in model.channels:
         finite = math.isfinite(channel.offset + channel.scale + channel.raw_scale + channel.raw_offset)
         yield finite and channel.scale > 0 and 0 < channel.limit <= INT16_MAX, "an observation's format is out of range"
     can_stack = isinstance(function, Network) and not isinstance(observation, Discrete)

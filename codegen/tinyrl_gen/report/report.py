@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 
 from tinyrl_gen.emit.names import identifiers
 from tinyrl_gen.fixed import INT16_MAX, to_real
-from tinyrl_gen.model import Channel, Deployment, Discrete, Model, Network, Settings
+from tinyrl_gen.model import Channel, Deployment, Model, Network, Settings
 from tinyrl_gen.model.history import History, Training, Trial
 from tinyrl_gen.model.layout import learner_layout
 from tinyrl_gen.model.ranges import headroom
@@ -60,13 +60,12 @@ class Report:
         layout = learner_layout(model)
         parts = {name: layout[name].itemsize for name in layout.names or () if name.endswith(("weights", "memory"))}
         parts["counters"] = layout.itemsize - sum(parts.values())
-        channels = () if isinstance(model.observation, Discrete) else model.observation.channels
         return cls(
             model.name,
             model.function.kind,
             model.description,
             round(model.real_discount, 4),
-            identifiers([channel.name for channel in channels]),
+            identifiers([channel.name for channel in model.channels]),
             model.frames if model.image or model.frame_size else 0,
             list(model.action_names),
             model.deployment,
@@ -85,7 +84,7 @@ class Report:
 
 
 def _warnings(model: Model) -> Iterator[str]:
-    channels = () if isinstance(model.observation, Discrete) else model.observation.channels
+    channels = model.channels
     for name, channel in zip(identifiers([channel.name for channel in channels]), channels, strict=True):
         low, high = channel.real_range
         if channel.raw_scale == Channel.raw_scale and high - low < FEWEST_COUNTS * channel.raw_scale:

@@ -5,7 +5,7 @@ The figures are in bytes, a little above what gcc 12 links for the Cortex-M0+, w
 
 from dataclasses import replace
 
-from tinyrl_gen.model import Discrete, Model, Network, Table
+from tinyrl_gen.model import Model, Network, Table
 from tinyrl_gen.model.layout import state_bytes, transition_layout
 from tinyrl_gen.options import Options
 
@@ -51,7 +51,7 @@ def _constants(model: Model) -> int:
 
 def _policy_code(model: Model) -> int:
     function = model.function
-    channels = 0 if isinstance(model.observation, Discrete) else len(model.observation.channels)
+    channels = len(model.channels)
     conversions = 200 + 40 * channels if channels else 0
     if isinstance(function, Network):
         own = 240 + 60 * len(function.layers) + 300 * bool(model.image)

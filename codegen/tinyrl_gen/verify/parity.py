@@ -19,7 +19,7 @@ from tinyrl_gen.verify.script import Order, Script, input_layout
 
 def output_layout(model: Model, learner: Any = None) -> Record:
     values = (model.function.value_type, (model.actions.count,))
-    codes = None if isinstance(model.observation, Discrete) else ("int16", (len(model.observation.channels),))
+    codes = ("int16", (len(model.channels),)) if model.channels else None
     of_policy = {
         "policy_values": values,
         "policy": "int32",

@@ -46,7 +46,7 @@ def recorded_steps(model: Model) -> int:
 
 
 def input_layout(model: Model) -> Record:
-    readings = 0 if isinstance(model.observation, Discrete) else len(model.observation.channels)
+    readings = len(model.channels)
     return record({
         "order": "uint32",
         "argument": "uint32",
@@ -67,9 +67,7 @@ def input_layout(model: Model) -> Record:
 def recording(model: Model, experience: Experience) -> Script:
     """The last steps of real episodes, as the C is given them."""
     experience = experience.last(recorded_steps(model))
-    newest = experience.seen
-    if not isinstance(model.observation, Discrete):
-        newest = newest[:, -len(model.observation.channels) :]
+    newest = experience.seen[:, -len(model.channels) :] if model.channels else experience.seen
     return filled(
         input_layout(model),
         raw_reward=np.round(experience.rewards * 1000).clip(-(2**31), 2**31 - 1),
