@@ -1,0 +1,147 @@
+"""VecNormalize's statistics: finding those of a model, and folding them into its first layer."""
+
+import io
+import re
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from tinyrl_gen.errors import InputError
+from tinyrl_gen.importers.files import PICKLE, blaming, read_bytes
+from tinyrl_gen.importers.imported import Imported
+from tinyrl_gen.importers.pickles import Record, as_array, name_of, unpickle
+from tinyrl_gen.importers.signals import floats
+from tinyrl_gen.real import Floats, RealNetwork
+
+MARKER = re.compile(r"vec[-_ ]?norm(ali[sz](ed?|ation))?([-_ ]?stat(istic)?s)?|norm(ali[sz](er?|ation))?([-_ ]?stats)?")
+MODEL_SUFFIXES = {".zip", ".onnx", ".pt", ".pth", ".safetensors", ".npz"}
+SNIFFED_BYTES = 400
+
+
+@dataclass(frozen=True, eq=False)
+class Statistics:
+    """An input is clipped to `clip` after it is normalised. One that is left alone has 0, 1 and infinity."""
+
+    source: str
+    mean: Floats
+    deviation: Floats
+    clip: Floats
+    scales_rewards: bool
+
+
+def read_statistics(path: Path) -> Statistics:
+    with blaming(path):
+        content = read_bytes(path)
+        saved = unpickle(io.BytesIO(content)) if content.startswith(PICKLE) else None
+        if not isinstance(saved, Record) or "clip_obs" not in (saved.state or ()):
+            raise InputError("these are not VecNormalize statistics: give the file that VecNormalize.save wrote")
+        return statistics_of(saved.state, str(path))
+
+
+def statistics_of(state: dict[str, Any], source: str) -> Statistics:
+    """From a VecNormalize's attributes, with records in place of objects."""
+    space, running = state["observation_space"], state.get("obs_rms") if state["norm_obs"] else None
+    if name_of(space) == "Dict":
+        parts = [_part(state, inner, (running or {}).get(key)) for key, inner in space.state["spaces"].items()]
+    else:
+        parts = [_part(state, space, running)]
+    mean, deviation, clip = (np.concatenate(column) for column in zip(*parts, strict=True))
+    if not ((deviation > 0) & (clip > 0)).all():
+        raise ValueError("a variance or clip_obs is not positive")
+    return Statistics(source, mean, deviation, clip, bool(state["norm_reward"]))
+
+
+def _part(state: dict[str, Any], space: Record, running: Record | None) -> tuple[Floats, Floats, Floats]:
+    if running is None:
+        size = as_array(space.state["low"]).size if "low" in space.state else int(as_array(space.state["n"]))
+        ones = floats(np.broadcast_to(1.0, size))
+        return 0 * ones, ones, np.inf * ones
+    mean, variance = (floats(as_array(running.state[key])).ravel() for key in ("mean", "var"))
+    deviation = np.sqrt(variance + floats(as_array(state["epsilon"]))).reshape(mean.shape)
+    return mean, deviation, np.full(mean.shape, float(as_array(state["clip_obs"])))
+
+
+def normalized(model: Imported, statistics: Statistics) -> Imported:
+    network, notes = model.function, list(model.notes)
+    if not isinstance(network, RealNetwork):
+        raise InputError("a Q-table takes no statistics: leave out --normalize")
+    if len(statistics.mean) != network.inputs:
+        raise InputError(
+            f"it takes {network.inputs} inputs, and {statistics.source} has statistics for {len(statistics.mean)}: "
+            "give the file that was saved with this model"
+        )
+    if statistics.mean.any() or (statistics.deviation != 1).any() or np.isfinite(statistics.clip).any():
+        network = _folded(network, model, statistics)
+        notes.append(f"Observations are normalised with the statistics in {statistics.source}.")
+    if statistics.scales_rewards and not model.is_actor:
+        notes.append("Rewards were normalised in training, so the values are not in their units: only acting is kept.")
+    return replace(model, function=network, is_actor=model.is_actor or statistics.scales_rewards, notes=tuple(notes))
+
+
+def _folded(network: RealNetwork, model: Imported, statistics: Statistics) -> RealNetwork:
+    first, mean, deviation, clip = network.layers[0], statistics.mean, statistics.deviation, statistics.clip
+    if first.sweep or model.planar or isinstance(model.observation, spaces.Discrete):
+        raise InputError("statistics for each pixel or state cannot be folded into it: train with norm_obs=False")
+    weights = floats(first.weights / deviation)
+    first = replace(first, weights=weights, biases=floats(first.biases - weights @ mean))
+    low, high = (mean + deviation * np.clip(bound, network.low, network.high) for bound in (-clip, clip))
+    return replace(network, layers=(first, *network.layers[1:]), low=low, high=high)
+
+
+def statistics_beside(path: Path, inputs: int) -> Statistics | None:
+    """Those that clearly belong to this model. A doubt is the user's to settle."""
+    folder, own = path.parent, _words(path.stem)
+    others = [
+        _words(other.stem) for other in _files(folder) if other.suffix in MODEL_SUFFIXES and other.stem != path.stem
+    ]
+    owners = {file: _words(file.stem) for file in _candidates(path)}
+    named = [file for file, words in owners.items() if words == own or (not words and file.parent.name == path.stem)]
+    unclaimed = [file for file, words in owners.items() if words not in others]
+    fitting = [found for file in named or unclaimed if (found := _fitting(file, inputs))]
+    if not fitting:
+        return None
+    is_only_pair = not others and not owners[Path(fitting[0].source)]
+    if len(fitting) == 1 and (named or is_only_pair):
+        return fitting[0]
+    raise InputError(
+        f"{' and '.join(found.source for found in fitting[:3])} may hold its VecNormalize statistics: "
+        "say which with --normalize FILE, or give --normalize none"
+    )
+
+
+def _words(name: str) -> list[str]:
+    """Those that tell one model from another."""
+    return re.findall(r"[^\W_]+", MARKER.sub(" ", name.lower()))
+
+
+def _files(folder: Path) -> list[Path]:
+    with suppress(OSError):
+        return sorted(file for file in folder.iterdir() if file.is_file())
+    return []
+
+
+def _candidates(path: Path) -> list[Path]:
+    """RL Zoo keeps them in a folder named for the environment, as the model is, unless that is best_model.zip."""
+    inner = sorted(path.parent.glob("*/vec*normalize.pkl"))
+    zoo = [file for file in inner if file.parent.name == path.stem or (file.parent / "config.yml").is_file()]
+    return [file for file in _files(path.parent) + zoo if file != path and _holds_statistics(file)]
+
+
+def _holds_statistics(file: Path) -> bool:
+    if file.suffix == ".pkl" and re.search(r"vec[-_ ]?norm", file.stem.lower()):
+        return True
+    with suppress(OSError), file.open("rb") as stream:
+        return (start := stream.read(SNIFFED_BYTES)).startswith(PICKLE) and b"VecNormalize" in start
+    return False
+
+
+def _fitting(file: Path, inputs: int) -> Statistics | None:
+    try:
+        statistics = read_statistics(file)
+    except InputError as error:
+        raise InputError(f"the statistics beside it are needed unless you give --normalize none: {error}") from error
+    return statistics if len(statistics.mean) == inputs else None
