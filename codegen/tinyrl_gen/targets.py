@@ -8,10 +8,17 @@ class Target:
     name: str
     tool_prefix: str
     flags: tuple[str, ...]
-    package: str  # the Debian package that holds the compiler
+    package: str  # the Debian packages that hold the compiler
     dot_kernel: str | None = None  # the tuned kernel for --optimize speed, in templates/kernels
-    emulated_cpu: str | None = None  # Unicorn's name for the core
+    emulated_cpu: str | None = None  # Unicorn's name for the core; without one, simavr runs it and counts its cycles
     pipeline_stages: int = 0  # a taken branch refills all but one
+    helper_stack: int = 32  # bytes allowed for a libgcc helper or a callback; Arm's deepest, __aeabi_lmul, takes 28
+    writes_call_graph: bool = True  # gcc does from version 10
+    float_libraries: tuple[str, ...] = ()  # where libgcc has no floating point
+    flash: int | None = None  # bytes, where the target is one chip
+    ram: int | None = None
+    code_scale: float = 1.0  # the size of its code, against the Cortex-M0+
+    extra_stack: int = 0  # bytes, against the same
 
 
 HOST = Target("host", "", (), "gcc")
@@ -32,7 +39,28 @@ CORTEX_M4 = Target(
     emulated_cpu="UC_CPU_ARM_CORTEX_M4",
     pipeline_stages=3,
 )
-TARGETS = {target.name: target for target in (HOST, CORTEX_M0PLUS, CORTEX_M4)}
+RV32IMC = Target(
+    "rv32imc",
+    "riscv64-unknown-elf-",
+    ("-march=rv32imc", "-mabi=ilp32", "-msmall-data-limit=0"),
+    "gcc-riscv64-unknown-elf",
+    emulated_cpu="UC_CPU_RISCV32_SIFIVE_E31",
+    pipeline_stages=4,
+    code_scale=1.1,
+)
+AVR = Target(
+    "avr",
+    "avr-",
+    ("-mmcu=atmega328p",),
+    "gcc-avr avr-libc",
+    helper_stack=16,
+    writes_call_graph=False,
+    float_libraries=("-lm",),
+    flash=32_768,
+    ram=2048,
+)
+TARGETS = {target.name: target for target in (HOST, CORTEX_M0PLUS, CORTEX_M4, RV32IMC, AVR)}
+ALWAYS_CHECKED = (HOST, CORTEX_M0PLUS, CORTEX_M4)
 
 
 def checked_target(name: str) -> str:

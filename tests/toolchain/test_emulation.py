@@ -8,7 +8,8 @@ from tinyrl_gen.emit import c_files
 from tinyrl_gen.runners.emulator import STACK_TOP, Emulator
 from tinyrl_gen.targets import CORTEX_M0PLUS, CORTEX_M4
 from tinyrl_gen.toolchain.compiler import write_files
-from tinyrl_gen.toolchain.objects import compile_object, deepest_stack, link
+from tinyrl_gen.toolchain.objects import compile_object, link
+from tinyrl_gen.toolchain.stack import deepest_stack
 from tinyrl_gen.toolchain.timing import Cost, Timing
 from tinyrl_gen.verify.parity import harness, output_layout
 from tinyrl_gen.verify.script import extremes, full_script
@@ -61,4 +62,4 @@ def test_the_reported_stack_is_never_below_what_the_emulator_observes(target, ki
         "run", emulator.place(script.tobytes()), emulator.place(bytes(output_layout(model).itemsize * 20)), 20
     )
     observed = STACK_TOP - min(written)
-    assert observed <= deepest_stack(objects, ["run"]) <= observed + 64
+    assert observed <= deepest_stack(target, objects, ["run"]) <= observed + 64

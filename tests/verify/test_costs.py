@@ -10,9 +10,10 @@ from support.models import ASSORTED, learning, table
 from tinyrl_gen.model import Deployment
 from tinyrl_gen.model.layout import learner_layout
 from tinyrl_gen.runners.emulator import IMAGE_SIZE, STACK_TOP
+from tinyrl_gen.runners.machine import run_step
 from tinyrl_gen.targets import CORTEX_M0PLUS, TARGETS
-from tinyrl_gen.toolchain.timing import Timing
 from tinyrl_gen.verify.costs import cycles, footprints
+from tinyrl_gen.verify.parity import output_layout
 from tinyrl_gen.verify.script import Order, extremes, full_script
 
 pytestmark = needs_arm
@@ -39,18 +40,17 @@ def wild_script(model, steps):
 @each_build
 @each_kind
 def test_no_step_takes_longer_than_the_reported_worst_case(kind, deployment, tmp_path):
-    model, target = replace(MODELS[kind], deployment=deployment), TARGETS[deployment.target]
-    _, image, emulator = emulated(model, tmp_path)
-    reported = cycles(model, target, image, emulator, full_script(model, extremes(model, 24)))
-    timing, observed = Timing(target, image), {"act": [], "learn": []}
+    model = replace(MODELS[kind], deployment=deployment)
+    machine = emulated(model, tmp_path).emulator
+    reported = cycles(model, machine, full_script(model, extremes(model, 24)), with_worst=True)
+    observed = {"decide": [], "act": [], "learn": []}
     for step in wild_script(model, min(6000 // model.function.size + 100, 1000)):
-        address = emulator.place(step.tobytes())
         if step["order"]:
-            emulator.call("run", address, emulator.spare_memory(), 1)
+            run_step(machine, step, output_layout(model).itemsize)
         for call, costs in observed.items():
-            costs.append(timing.cost(emulator.trace(call, address)).cycles)
-    for call, costs in observed.items():
-        assert max(costs) <= reported[call].worst < 3 * max(costs), call
+            costs.append(machine.cost(machine.trace(call, machine.lend(step.tobytes()))).cycles)
+    for (call, timing), costs in zip(reported.items(), observed.values(), strict=True):
+        assert max(costs) <= (timing.worst or timing.mean) < 3 * max(costs), call
 
 
 def stack_used(emulator, measured, called, arguments):

@@ -1,5 +1,7 @@
-"""Calls the functions of a linked image on an emulated Cortex-M core."""
+"""Calls the functions of a linked image on a Cortex-M or RISC-V core, under Unicorn."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from importlib.util import find_spec
 from itertools import pairwise
 from pathlib import Path
@@ -8,13 +10,29 @@ from typing import Any
 from tinyrl_gen.errors import CheckError
 from tinyrl_gen.targets import Target
 from tinyrl_gen.toolchain.objects import loaded_bytes, symbols
-from tinyrl_gen.toolchain.timing import Block, Trace
+from tinyrl_gen.toolchain.timing import Block, Cost, Timing, Trace
 
 IMAGE_SIZE = 0x1000_0000  # from address 0, where the default linker script puts everything
 RAM, RAM_SIZE = 0x2000_0000, 0x1000_0000
 STACK_TOP = RAM + RAM_SIZE
 RETURN_ADDRESS = 0x100  # below the image, so reaching it means that the call has returned
 BLOCKS_KEPT = 10_000  # of a trace, before they are counted
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """In Unicorn's names."""
+
+    name: str
+    mode: str
+    first_argument: str
+    link_register: str
+    code_bit: int  # set in the address of code
+    global_pointer: str | None = None
+
+
+# No UC_MODE_MCLASS: it would select a Cortex-M33, which runs instructions that these cores lack.
+ARCHITECTURES = (Architecture("ARM", "THUMB", "R0", "LR", 1), Architecture("RISCV", "RISCV32", "A0", "RA", 0, "GP"))
 
 
 def missing_emulator() -> str | None:
@@ -26,20 +44,30 @@ class Emulator:
         import unicorn
 
         self._unicorn: Any = unicorn
-        self._arm: Any = unicorn.arm_const
-        self._symbols, self._limit, self._free = symbols(target, image, "TB"), instruction_limit, RAM
-        # No UC_MODE_MCLASS: it would select a Cortex-M33, which runs instructions that these cores lack.
-        self.cpu = self._unicorn.Uc(unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB)
-        self.cpu.ctl_set_cpu_model(getattr(self._arm, str(target.emulated_cpu)))
+        self._target, self._image, self._limit, self._free = target, image, instruction_limit, RAM
+        self._symbols = symbols(target, image, "TBAD")
+        self._kind = kind = next(kind for kind in ARCHITECTURES if kind.name in str(target.emulated_cpu))
+        self._constants = getattr(unicorn, f"{kind.name.lower()}_const")
+        self.cpu = self._unicorn.Uc(getattr(unicorn, f"UC_ARCH_{kind.name}"), getattr(unicorn, f"UC_MODE_{kind.mode}"))
+        self.cpu.ctl_set_cpu_model(getattr(self._constants, str(target.emulated_cpu)))
+        if kind.global_pointer:
+            self.cpu.reg_write(self.register(kind.global_pointer), self.address_of("__global_pointer$"))
         self.cpu.mem_map(0, IMAGE_SIZE)
         self.cpu.mem_map(RAM, RAM_SIZE, unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE)
         for address, content in loaded_bytes(image).items():
             self.cpu.mem_write(address, content)
 
+    def register(self, name: str) -> int:
+        return int(getattr(self._constants, f"UC_{self._kind.name}_REG_{name}"))
+
+    def lend(self, content: bytes) -> int:
+        self.cpu.mem_write(self._free, content)
+        return self._free
+
     def place(self, content: bytes) -> int:
-        """Copies bytes into RAM, and returns their address."""
-        address, self._free = self._free, self._free + (len(content) + 7) // 8 * 8
-        self.cpu.mem_write(address, content)
+        """Copies bytes into RAM to stay, and returns their address."""
+        address = self.lend(content)
+        self._free += (len(content) + 7) // 8 * 8
         return address
 
     def spare_memory(self) -> int:
@@ -56,15 +84,15 @@ class Emulator:
         return bytes(self.cpu.mem_read(address, size))
 
     def call(self, function: str, *arguments: int) -> None:
-        for register, argument in enumerate(arguments, self._arm.UC_ARM_REG_R0):
+        for register, argument in enumerate(arguments, self.register(self._kind.first_argument)):
             self.cpu.reg_write(register, argument)
-        self.cpu.reg_write(self._arm.UC_ARM_REG_SP, STACK_TOP)
-        self.cpu.reg_write(self._arm.UC_ARM_REG_LR, RETURN_ADDRESS | 1)
+        self.cpu.reg_write(self.register("SP"), STACK_TOP)
+        self.cpu.reg_write(self.register(self._kind.link_register), RETURN_ADDRESS | self._kind.code_bit)
         try:
-            self.cpu.emu_start(self.address_of(function) | 1, RETURN_ADDRESS, count=self._limit)
+            self.cpu.emu_start(self.address_of(function) | self._kind.code_bit, RETURN_ADDRESS, count=self._limit)
         except self._unicorn.UcError as error:
             raise CheckError(f"the C faulted: {error}") from error
-        if self.cpu.reg_read(self._arm.UC_ARM_REG_PC) != RETURN_ADDRESS:
+        if self.cpu.reg_read(self.register("PC")) != RETURN_ADDRESS:
             raise CheckError(f"the C did not return within {self._limit:,} instructions")
 
     def trace(self, function: str, *arguments: int) -> Trace:
@@ -83,3 +111,10 @@ class Emulator:
         self.cpu.hook_del(hook)
         ways.update(pairwise([*blocks, (RETURN_ADDRESS, 0)]))
         return ways
+
+    def cost(self, trace: Trace) -> Cost:
+        return self._timing.cost(trace)
+
+    @cached_property
+    def _timing(self) -> Timing:
+        return Timing(self._target, self._image)

@@ -1,4 +1,4 @@
-"""Estimates Cortex-M cycles from a disassembly, by Arm's published timings with no wait states."""
+"""Estimates cycles from a disassembly, with no wait states: by Arm's published timings, or a plain RISC-V pipeline."""
 
 import re
 from collections import Counter
@@ -9,6 +9,9 @@ from tinyrl_gen.targets import Target
 from tinyrl_gen.toolchain.compiler import run_tool
 
 LINE = re.compile(r"^\s*(?P<address>[0-9a-f]+):\s+(?P<name>[a-z]+)\S*\s*(?P<operands>.*)$", re.MULTILINE)
+RISCV_EXTRA_CYCLES = dict.fromkeys(("lb", "lbu", "lh", "lhu", "lw"), 1) | dict.fromkeys(
+    ("div", "divu", "rem", "remu"), 32
+)
 
 Block = tuple[int, int]  # an address and a size
 Trace = Counter[tuple[Block, Block]]
@@ -45,5 +48,7 @@ class Timing:
             elif name.startswith(("ldr", "str")):
                 # A three-stage core overlaps an access with the load before it.
                 cycles += not (self._target.pipeline_stages > 2 and previous.startswith("ldr"))
+            else:
+                cycles += RISCV_EXTRA_CYCLES.get(name, 0)
             previous = name
         return len(code), cycles, previous

@@ -1,16 +1,24 @@
 """Sizes by formula. Choices follow from these and not from a link, so they are the same with any compiler or none.
 
-The figures are in bytes, a little above what gcc 12 links for the Cortex-M0+, whose code is the largest.
+The figures are in bytes, a little above what gcc 12 links for the Cortex-M0+. A target's row scales them.
 """
 
 from dataclasses import replace
 
-from tinyrl_gen.model import Model, Network, Table
+from tinyrl_gen.model import Deployment, Model, Network, Table
 from tinyrl_gen.model.layout import state_bytes, transition_layout
 from tinyrl_gen.options import Options
+from tinyrl_gen.targets import TARGETS
 
 FEWEST_REPLAYED, MOST_REPLAYED = 32, 4096  # transitions
 WORTH_A_TARGET_NETWORK = 512  # with fewer, the bytes do more good as memory
+
+
+def within_the_core(options: Options) -> Options:
+    """A chip's own memory is the default budget, and the largest."""
+    target = TARGETS[options.deployment(Deployment()).target]
+    sizes = {"flash": (options.flash, target.flash), "ram": (options.ram, target.ram)}
+    return options.model_copy(update={what: min(filter(None, both), default=None) for what, both in sizes.items()})
 
 
 def overrun(model: Model, options: Options) -> int:
@@ -19,7 +27,8 @@ def overrun(model: Model, options: Options) -> int:
 
 def with_spare_ram_used(model: Model, options: Options) -> Model:
     """Adds replay, and then a target network, as far as a budget for RAM has room. A bandit has no use for the past."""
-    if not (options.ram and model.deployment.learner) or model.is_bandit:
+    asked, options = options.ram, within_the_core(options)
+    if not (asked and options.ram and model.deployment.learner) or model.is_bandit:
         return model
     richest_first = [replace(model.settings, capacity=FEWEST_REPLAYED + model.frames - 1, replays=2)]
     if isinstance(model.function, Network):
@@ -34,11 +43,13 @@ def with_spare_ram_used(model: Model, options: Options) -> Model:
 
 def flash(model: Model) -> int:
     code = _policy_code(model) + (_learner_code(model) if model.deployment.learner else 0)
+    code = round(code * TARGETS[model.deployment.target].code_scale)
     return _constants(model) + (code * 3 // 2 if model.deployment.optimize == "speed" else code)
 
 
 def ram(model: Model) -> int:
-    return _stack(model) + state_bytes(model, learning=model.deployment.learner)
+    stack = _stack(model) + TARGETS[model.deployment.target].extra_stack
+    return stack + state_bytes(model, learning=model.deployment.learner)
 
 
 def _constants(model: Model) -> int:
@@ -52,9 +63,9 @@ def _constants(model: Model) -> int:
 def _policy_code(model: Model) -> int:
     function = model.function
     channels = len(model.channels)
-    conversions = 200 + 40 * channels if channels else 0
+    conversions = 200 + 40 * channels if channels and model.deployment.learner else 0
     if isinstance(function, Network):
-        own = 240 + 60 * len(function.layers) + 300 * bool(model.image)
+        own = 200 + 80 * len(function.layers) + 300 * bool(model.image)
     else:
         own = (220 if function.kind == "tiles" else 60) + sum(50 + 2 * len(axis.edges) for axis in function.axes)
     return own + conversions + 120 * model.runtime_masks + (260 if model.image else 120) * bool(model.frame_size)

@@ -14,7 +14,7 @@ from tinyrl_gen.model.network import InputCoding
 from tinyrl_gen.model.ranges import headroom
 from tinyrl_gen.options import Kind, Options
 from tinyrl_gen.train import coding, convolutions
-from tinyrl_gen.train.budget import overrun
+from tinyrl_gen.train.budget import overrun, within_the_core
 from tinyrl_gen.train.settings import device_settings
 from tinyrl_gen.train.survey import Survey
 
@@ -31,6 +31,7 @@ Shape = tuple[Discrete | Vector | Image, Table | Network]
 
 def design(problem: Problem, survey: Survey, options: Options) -> Model:
     """An untrained model, with the device's settings: the largest that fits the budgets, or else the nearest."""
+    options = within_the_core(options)
     kind = options.agent or _kind(problem, options)
     discount = options.discount if options.discount is not None else _discount(problem, survey, options)
     value_bits = value_fraction_bits(survey, discount, hard_limit=kind != "dqn", least=8 if problem.image else 1)

@@ -9,8 +9,8 @@ from typing import Literal
 from tinyrl_gen.errors import CheckError
 from tinyrl_gen.model import Model
 from tinyrl_gen.runners import isolated
-from tinyrl_gen.runners.emulator import Emulator, missing_emulator
-from tinyrl_gen.targets import HOST, TARGETS, Target
+from tinyrl_gen.runners.machine import machine_for, missing_machine, run_step
+from tinyrl_gen.targets import ALWAYS_CHECKED, HOST, TARGETS, Target
 from tinyrl_gen.toolchain import objects as tools
 from tinyrl_gen.toolchain.compiler import missing_compiler, run_python, shared_library, write_files
 from tinyrl_gen.toolchain.objects import Sections
@@ -36,14 +36,18 @@ class CoreReport:
     cycles: dict[str, Cycles] = field(default_factory=dict)
 
 
-def check_cores(model: Model, files: dict[str, str], script: Script, expected: Script) -> dict[str, CoreReport]:
-    files = files | {"harness.c": harness(model)}
+def check_cores(
+    model: Model, files: dict[str, str], script: Script, expected: Script, wanted: str | None = None
+) -> dict[str, CoreReport]:
+    """The host, the Cortex-M cores, and the wanted target, which by default is the model's."""
+    files, own = files | {"harness.c": harness(model)}, TARGETS[wanted or model.deployment.target]
+    targets = {target.name: target for target in (*ALWAYS_CHECKED, own)}
 
     def check(target: Target) -> CoreReport:
         if missing := missing_compiler(target):
             return CoreReport(Parity("not checked", missing))
         with tempfile.TemporaryDirectory() as scratch:
-            core = _Core(model, target, Path(scratch), script, expected)
+            core = _Core(model, target, Path(scratch), script, expected, with_worst=target is own)
             try:
                 core.check(files)
             except CheckError as error:
@@ -51,7 +55,7 @@ def check_cores(model: Model, files: dict[str, str], script: Script, expected: S
             return core.report
 
     with ThreadPoolExecutor() as pool:
-        return dict(zip(TARGETS, pool.map(check, TARGETS.values()), strict=True))
+        return dict(zip(targets, pool.map(check, targets.values()), strict=True))
 
 
 def size_core(model: Model, files: dict[str, str], target: Target) -> CoreReport:
@@ -75,6 +79,7 @@ class _Core:
     folder: Path
     script: Script
     expected: Script
+    with_worst: bool
     report: CoreReport = field(default_factory=CoreReport)
 
     def check(self, files: dict[str, str]) -> None:
@@ -84,7 +89,7 @@ class _Core:
             self._run_on_host(objects)
             return
         self.report.linked = footprints(self.model, self.target, objects[:-1])
-        if missing := missing_emulator():
+        if missing := missing_machine(self.target):
             self.report.parity = Parity("not checked", missing)
         else:
             self._emulate(objects)
@@ -94,14 +99,13 @@ class _Core:
         self._compare(run_python(isolated.__file__, *arguments, stdin=self.script.tobytes(), seconds=HOST_SECONDS))
 
     def _emulate(self, objects: list[Path]) -> None:
-        model, steps = self.model, len(self.script)
+        model = self.model
         entries = list(tools.symbols(self.target, objects[-1], "T"))
         image = tools.link(self.target, objects, entries, self.folder / "harness.elf")
         work = model.function.work * (1 + model.settings.replays) + self.expected.itemsize + model.frame_size
-        emulator = Emulator(self.target, image, instruction_limit=steps * (100_000 + 2000 * work))
-        emulator.call("run", emulator.place(self.script.tobytes()), emulator.spare_memory(), steps)
-        self._compare(emulator.read(emulator.spare_memory(), self.expected.nbytes))
-        self.report.cycles = cycles(model, self.target, image, emulator, self.script)
+        machine = machine_for(self.target, image, instruction_limit=1_000_000 + 10_000 * work)
+        self._compare(b"".join(run_step(machine, step, self.expected.itemsize) for step in self.script))
+        self.report.cycles = cycles(model, machine, self.script, with_worst=self.with_worst)
 
     def _compare(self, found: bytes) -> None:
         mismatch = first_mismatch(self.expected, found)

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -12,13 +14,15 @@ import numpy as np
 from tinyrl_gen.fixed import ACTIVATION_ONE, INT16_MAX, RANDOM_MULTIPLIER
 from tinyrl_gen.model import Discrete, Model, Network
 from tinyrl_gen.model.layout import filled, learner_layout, state_bytes
+from tinyrl_gen.model.settings import SLOWEST_RATE_SHIFT
 from tinyrl_gen.reference import policy
 from tinyrl_gen.reference.learner import Learner
 from tinyrl_gen.reference.network import per_weight
-from tinyrl_gen.runners.emulator import Emulator
+from tinyrl_gen.runners.machine import Machine, run_step
 from tinyrl_gen.targets import Target
 from tinyrl_gen.toolchain import objects as tools
-from tinyrl_gen.toolchain.timing import Timing
+from tinyrl_gen.toolchain.stack import deepest_stack
+from tinyrl_gen.verify.parity import output_layout
 from tinyrl_gen.verify.script import Script, input_layout
 
 TIMED_WORK = 10_000  # weights times steps
@@ -35,7 +39,7 @@ class Footprint:
 
 @dataclass(frozen=True)
 class Cycles:
-    """Estimates, from the instructions that the emulator ran."""
+    """Counted by simavr, and on the other cores estimated from the instructions that ran."""
 
     instructions: int  # the mean over recorded steps
     mean: int
@@ -58,43 +62,58 @@ def footprints(model: Model, target: Target, objects: list[Path]) -> dict[str, F
 
     def footprint(program: str, roots: list[str]) -> Footprint:
         state = state_bytes(model, learning=not program.startswith("policy"))
-        image, stack = objects[0].with_name("sized.elf"), tools.deepest_stack(objects, roots)
+        image, stack = objects[0].with_name("sized.elf"), deepest_stack(target, objects, roots)
         return Footprint(tools.sections(target, tools.link(target, objects, roots, image)).flash, state + stack, stack)
 
     return {program: footprint(program, roots) for program, roots in programs.items()}
 
 
 def budgeted(linked: dict[str, Footprint]) -> Footprint | None:
-    """A budget is for every function but the store's, or with no learner, for all that deciding needs."""
-    return linked.get("everything") or linked.get("policy and conversions") or linked.get("policy")
+    """A budget is for every function but the store's, or with no learner, for the policy."""
+    return linked.get("everything") or linked.get("policy")
 
 
-def cycles(model: Model, target: Target, image: Path, emulator: Emulator, script: Script) -> dict[str, Cycles]:
+def cycles(model: Model, machine: Machine, script: Script, *, with_worst: bool) -> dict[str, Cycles]:
     """The first steps of the script start the trained learner and fill its memory; the next are timed."""
-    timing, inputs, warmup = Timing(target, image), emulator.place(script.tobytes()), model.settings.lookahead + 1
-    emulator.call("run", inputs, emulator.spare_memory(), warmup)
+    warmup = model.settings.lookahead + 1
+    for step in script[:warmup]:
+        run_step(machine, step, output_layout(model).itemsize)
     calls = {"policy": "decide"} | ({"act": "act", "learn": "learn"} if model.deployment.learner else {})
     work = model.function.work * (1 + model.settings.replays)
-    steps = range(warmup, min(warmup + max(1 + (work < 10 * TIMED_WORK), min(TIMED_WORK // work, 32)), len(script)))
-    traces = [{call: emulator.trace(call, inputs + at * script.itemsize) for call in calls.values()} for at in steps]
+    timed = script[warmup:][: max(1 + (work < 10 * TIMED_WORK), min(TIMED_WORK // work, 32))]
+    traces = [{call: machine.trace(call, machine.lend(step.tobytes())) for call in calls.values()} for step in timed]
 
-    # Each edge between blocks counts as often as any one run took it, which bounds every mixture of those runs.
-    worst = {call: Counter[Any]() for call in calls.values()}
-    if model.deployment.learner and target.name == model.deployment.target:
-        for state, step in _hardest_cases(model):
-            for call in ("act", "learn"):
-                emulator.write("learner", state.tobytes())
-                worst[call] |= emulator.trace(call, emulator.place(step.tobytes()))
-                for trace in traces:
-                    worst[call] |= trace[call]
-    return {
-        name: Cycles(
-            round(fmean(timing.cost(trace[call]).instructions for trace in traces)),
-            round(fmean(timing.cost(trace[call]).cycles for trace in traces)),
-            timing.cost(worst[call]).cycles or None,
-        )
-        for name, call in calls.items()
-    }
+    def timing(call: str) -> Cycles:
+        usual = [trace[call] for trace in traces]
+        costs = [machine.cost(trace) for trace in usual]
+        mean = round(fmean(cost.cycles for cost in costs))
+        hardest = _hardest_traces(model, machine, call, script[-len(timed) :]) if with_worst else []
+        # Each way through the code counts as often as any one run took it, which bounds every mixture of those runs.
+        worst = machine.cost(reduce(or_, [*usual, *hardest])).cycles
+        is_constant = call == "decide" and worst == mean
+        instructions = round(fmean(cost.instructions for cost in costs))
+        return Cycles(instructions, mean, worst if with_worst and not is_constant else None)
+
+    return {name: timing(call) for name, call in calls.items()}
+
+
+def _hardest_traces(model: Model, machine: Machine, call: str, extremes: Script) -> Iterator[Counter[Any]]:
+    """The policy's weights are fixed, so only its inputs can be made hard."""
+    if call == "decide":
+        yield from (machine.trace(call, machine.lend(step.tobytes())) for step in _hardest_inputs(model, extremes))
+        return
+    for state, step in _hardest_cases(model):
+        machine.write("learner", state.tobytes())
+        yield machine.trace(call, machine.lend(step.tobytes()))
+
+
+def _hardest_inputs(model: Model, extremes: Script) -> Script:
+    """The script's extremes, and observations with every element at its least, or at its most."""
+    ends = np.repeat(extremes[:1], 2)
+    limits = model.observation if isinstance(model.observation, Discrete) else None
+    kind = np.iinfo(ends["obs"].dtype)
+    ends["obs"][0], ends["obs"][1] = (limits.first, limits.last) if limits else (kind.min, kind.max)
+    return np.concatenate([extremes, ends], dtype=extremes.dtype)
 
 
 def _hardest_cases(model: Model) -> Iterator[tuple[Any, Script]]:
@@ -113,6 +132,8 @@ def _hardest_cases(model: Model) -> Iterator[tuple[Any, Script]]:
     )
     for share, sign in ((16, -1), (1, 1)):
         state = Learner(model, 0, trained=True).state
+        if share > 1:
+            state["rate_shift"] = SLOWEST_RATE_SHIFT  # an AVR shifts one place at a time
         state["flags"] = 0
         if model.settings.halvings:
             state["annealing"] = 1
