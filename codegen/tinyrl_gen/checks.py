@@ -2,11 +2,12 @@
 
 import math
 
+import numpy as np
+
 from tinyrl_gen.emit import c_files
 from tinyrl_gen.envs.problem import Problem
 from tinyrl_gen.envs.returns import derive_seed, measure, random_score, rule_policy
 from tinyrl_gen.envs.simulator import Simulator
-from tinyrl_gen.envs.spaces import ImageReader, VectorReader
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.model import Discrete, Model
 from tinyrl_gen.model.score import Returns
@@ -36,7 +37,8 @@ def check_parity(report: Report, saved: Saved, files: dict[str, str]) -> None:
     script = full_script(model, saved.recording)
     expected = expected_outputs(model, script)
     report.cores = check_cores(model, files, script, expected)
-    report.coverage = Coverage(len(script), len(saved.recording), len(set(expected["policy"])), model.actions.count)
+    chosen = len(np.unique(expected["action" if model.action_ranges else "policy"], axis=0))
+    report.coverage = Coverage(len(script), len(saved.recording), chosen, model.actions.count)
     failed = {name: core.parity.detail for name, core in report.cores.items() if core.parity.status == "failed"}
     for detail in dict.fromkeys(failed.values()):
         report.failures.append(f"on {', '.join(name for name in failed if failed[name] == detail)}: {detail}")
@@ -75,13 +77,13 @@ def fitting_simulator(model: Model, problem: Problem) -> Simulator:
         states = simulator.observation
         fits = isinstance(states, Discrete) and model.observation.first in states and model.observation.last in states
     elif image := model.image:
-        reader = simulator.reader
-        fits = isinstance(reader, ImageReader) and (reader.shape, reader.planar) == (image.shape, image.planar)
+        fits = simulator.reads_image(image.shape, planar=image.planar)
     else:
-        fits = (
-            isinstance(simulator.reader, VectorReader) and len(simulator.reader.description) == model.observation.size
-        )
-    acts = model.actions.first in simulator.actions and model.actions.last in simulator.actions
+        fits = simulator.reads_vector(model.observation.size)
+    if model.action_ranges or simulator.box:
+        acts = bool(model.action_ranges and simulator.box) and model.actions == simulator.actions
+    else:
+        acts = model.actions.first in simulator.actions and model.actions.last in simulator.actions
     if not (fits and acts) or (model.runtime_masks and not simulator.masked):
         raise InputError(f"the environment's observations, actions or masks are not those of {model.name}")
     return simulator

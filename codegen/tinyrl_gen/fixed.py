@@ -1,5 +1,7 @@
 """The fixed-point formats that every model shares."""
 
+import math
+
 INT16_MAX = 2**15 - 1
 INT32_MAX = 2**31 - 1
 
@@ -16,6 +18,13 @@ ACTIVATION_LIMIT = 8 * ACTIVATION_ONE - 1
 BINNED_LIMIT = 2**14 - 1
 TILING_BITS = 3
 TILINGS = 1 << TILING_BITS
+
+# A frozen network's tanh goes from Q11 to Q14 by a table, and saturates at 5.
+TANH_INPUT_BITS, TANH_STEP_BITS = 11, 7
+TANH_LIMIT = (5 << TANH_INPUT_BITS) - 1
+TANH_ONE = 2**14
+TANH_TABLE = tuple(round(TANH_ONE * math.tanh(step / 16)) for step in range(5 * 16 + 1))
+ACTION_ONE = TANH_ONE  # a continuous action's range becomes -1 to 1
 
 # A network counts value in its own unit, in which its usual values stay within 8.
 OUTPUT_BITS = 16

@@ -2,16 +2,16 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from tinyrl_gen.model.frozen import Activation as Activation
 from tinyrl_gen.model.sweep import Sweep
 
 Floats = NDArray[np.float64]
-Activation = Literal["relu", "tanh", "linear"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,16 +56,16 @@ class RealNetwork:
         found = observations.clip(self.low, self.high)
         for layer in self.layers:
             found = layer(found)
-        return found * self.gain + self.offset
+        return np.asarray(found * self.gain + self.offset)
 
 
-def patches(sweep: Sweep | None, inputs: NDArray[Any], padding: float = 0) -> NDArray[Any]:
+def patches(sweep: Sweep | None, inputs: NDArray[Any]) -> NDArray[Any]:
     """A row of inputs for each sample, and in a convolution for each place."""
     if not sweep:
         return inputs
     window, (top, left, bottom, right) = sweep.window, sweep.padding
     widths = (0, 0), (top, bottom), (left, right), (0, 0)
-    maps = np.pad(inputs.reshape(-1, *sweep.reads), widths, constant_values=padding)
+    maps = np.pad(inputs.reshape(-1, *sweep.reads), widths)
     views = sliding_window_view(maps, (window.rows, window.columns), axis=(1, 2))[:, :: window.stride, :: window.stride]
     return views.transpose(0, 1, 2, 4, 5, 3).reshape(-1, window.rows * window.columns * window.depth)
 
@@ -80,3 +80,8 @@ def pooled(sweep: Sweep | None, outputs: NDArray[Any]) -> NDArray[Any]:
         -1, sweep.down, side, sweep.across, side, filters
     )
     return np.asarray(squares.max(axis=(2, 4)).reshape(len(maps), -1))
+
+
+def by_pixel(maps: NDArray[Any], planes: int) -> NDArray[Any]:
+    """From rows that lie plane after plane."""
+    return maps.reshape(len(maps), planes, -1).swapaxes(1, 2).reshape(len(maps), -1)

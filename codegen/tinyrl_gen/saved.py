@@ -33,7 +33,7 @@ class Saved:
         try:
             with path.open("rb") as file:
                 state = device_save.decode(self.model, file.read(LARGEST_DUMP))
-            model = replace(self.model, weights=tuple(state["weights"].tolist()))
+            model = replace(self.model, weights=tuple(state["weights"].tolist()), narrowed=None)
             check_model(model)
         except (OSError, ValueError) as error:
             raise InputError(f"cannot use the save {path}: {getattr(error, 'strerror', error)}") from error

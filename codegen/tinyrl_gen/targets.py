@@ -9,7 +9,7 @@ class Target:
     tool_prefix: str
     flags: tuple[str, ...]
     package: str  # the Debian packages that hold the compiler
-    dot_kernel: str | None = None  # the tuned kernel for --optimize speed, in templates/kernels
+    kernel: str | None = None  # the tuned kernels for --optimize speed, in templates/kernels
     emulated_cpu: str | None = None  # Unicorn's name for the core; without one, simavr runs it and counts its cycles
     pipeline_stages: int = 0  # a taken branch refills all but one
     helper_stack: int = 32  # bytes allowed for a libgcc helper or a callback; Arm's deepest, __aeabi_lmul, takes 28
@@ -27,6 +27,7 @@ CORTEX_M0PLUS = Target(
     "arm-none-eabi-",
     ("-mthumb", "-mcpu=cortex-m0plus"),
     "gcc-arm-none-eabi",
+    kernel="thumb",
     emulated_cpu="UC_CPU_ARM_CORTEX_M0",
     pipeline_stages=2,
 )
@@ -35,7 +36,7 @@ CORTEX_M4 = Target(
     "arm-none-eabi-",
     ("-mthumb", "-mcpu=cortex-m4", "-mfloat-abi=soft"),
     "gcc-arm-none-eabi",
-    dot_kernel="dot_smlad",
+    kernel="simd32",
     emulated_cpu="UC_CPU_ARM_CORTEX_M4",
     pipeline_stages=3,
 )

@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 from support import needs_arm
 from support.c import on_every_core, run_main
-from support.models import ASSORTED, network
+from support.models import ASSORTED, FROZEN, network
 from tinyrl_gen.emit import render
 from tinyrl_gen.fixed import ACTIVATION_LIMIT
 from tinyrl_gen.model import Deployment
 from tinyrl_gen.model.ranges import headroom
+from tinyrl_gen.model.validity import check_model
 from tinyrl_gen.runners.emulator import Emulator
 from tinyrl_gen.targets import CORTEX_M4
 from tinyrl_gen.toolchain.objects import compile_object, link
@@ -27,8 +28,9 @@ def assert_bit_exact(model):
 
 
 @needs_arm
-@pytest.mark.parametrize("model", ASSORTED.values(), ids=ASSORTED)
+@pytest.mark.parametrize("model", (ASSORTED | FROZEN).values(), ids=ASSORTED | FROZEN)
 def test_every_kind_of_model(model):
+    check_model(model)
     assert_bit_exact(model)
 
 

@@ -6,12 +6,12 @@ from dataclasses import replace
 import pytest
 from support import needs, needs_arm
 from support.c import STRICT, compiler
-from support.models import ASSORTED, network, table
+from support.models import ASSORTED, FROZEN, network, table
 from tinyrl_gen.emit import c_files
 from tinyrl_gen.model import Deployment
 from tinyrl_gen.toolchain.compiler import write_files
 
-every_model = pytest.mark.parametrize("model", ASSORTED.values(), ids=ASSORTED)
+every_model = pytest.mark.parametrize("model", (ASSORTED | FROZEN).values(), ids=ASSORTED | FROZEN)
 TUNED = Deployment("cortex-m4", "speed")
 
 
@@ -22,7 +22,8 @@ def write(folder, model):
 @every_model
 @pytest.mark.parametrize("deployment", [TUNED, Deployment(learner=False)], ids=["tuned", "policy alone"])
 def test_it_compiles_without_a_warning(model, deployment, tmp_path):
-    sources = write(tmp_path, replace(model, deployment=deployment))
+    learner = deployment.learner and model.can_learn
+    sources = write(tmp_path, replace(model, deployment=replace(deployment, learner=learner)))
     assert compiler("gcc", "-std=c99", "-O2", *STRICT, "-c", *sources, cwd=tmp_path).stderr == ""
 
 
@@ -30,8 +31,8 @@ def test_it_compiles_without_a_warning(model, deployment, tmp_path):
 @every_model
 @pytest.mark.parametrize("flags", [("-mcpu=cortex-m0plus", "-Os"), ("-mcpu=cortex-m4", "-O0")], ids=["m0plus", "m4"])
 def test_it_links_with_libgcc_alone_and_has_no_floats_or_mutable_globals(model, flags, tmp_path):
-    sources = write(tmp_path, replace(model, deployment=TUNED))
-    bare = ("-std=c99", "-mthumb", "-ffreestanding", "-nostdlib", "-Wl,-e,agent_init_blank")
+    sources = write(tmp_path, replace(model, deployment=replace(TUNED, learner=model.can_learn)))
+    bare = ("-std=c99", "-mthumb", "-ffreestanding", "-nostdlib", "-Wl,-e,0")
     assert compiler("arm-none-eabi-gcc", *flags, *bare, *STRICT, *sources, "-lgcc", cwd=tmp_path).stderr == ""
     symbols = compiler("arm-none-eabi-nm", "--print-size", "a.out", cwd=tmp_path).stdout
     assert "agent_policy" in symbols

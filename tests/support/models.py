@@ -1,10 +1,28 @@
 """Small models made by hand, with no training."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
-from tinyrl_gen.fixed import ACTIVATION_LIMIT, BINNED_LIMIT, DISCOUNT_BITS, to_fixed
-from tinyrl_gen.model import Axis, Channel, Discrete, Image, Layer, Model, Network, Settings, Table, Vector, Window
+from tinyrl_gen.fixed import ACTION_ONE, ACTIVATION_LIMIT, BINNED_LIMIT, DISCOUNT_BITS, TANH_LIMIT, to_fixed
+from tinyrl_gen.model import (
+    Axis,
+    Channel,
+    Deployment,
+    Discrete,
+    Frozen,
+    FrozenLayer,
+    Image,
+    Layer,
+    Model,
+    Network,
+    Settings,
+    Table,
+    Vector,
+    Window,
+)
+from tinyrl_gen.model.frozen import SHORT_SUM, input_span, largest_sum
+from tinyrl_gen.model.sweep import Sweep
 from tinyrl_gen.reference.network import per_weight
 
 SETTINGS = Settings(rate_shift=2, exploration_floor=6554, exploration_decay=50)
@@ -76,6 +94,40 @@ def convolutional(image, kernels, widths=(5, 3), frames=1, **changes):
     return _weighted(Network.after(tuple(layers), widths), image, frames=frames, **changes)
 
 
+def frozen(model, *layers, relative=False, seed=0, extreme=False, **changes):
+    """The model with a frozen network of random weights. A layer is its outputs, bits, activation, and any sweep."""
+    draws, coding, found = np.random.default_rng(seed), model.function.coding, []
+    shape = model.function.shapes[0]
+    span = input_span(coding, math.prod(shape))
+    for at, (outputs, bits, activation, *sweeps) in enumerate(layers, 1):
+        (sweep,) = sweeps or [None]
+        inputs = sweep.window.rows * sweep.window.columns * sweep.window.depth if sweep else math.prod(shape)
+        top = min(2 ** (bits - 1) - 1, (2**31 - 2**22) // (inputs * max(span[1], -span[0])))
+        weights = (
+            draws.choice([-top, top], (outputs, inputs))
+            if extreme
+            else draws.integers(-top, top + 1, (outputs, inputs))
+        )
+        biases = draws.integers(-top * 100, top * 100, outputs)
+        limit = {"tanh": TANH_LIMIT, "linear": 0 if at == len(layers) else 3000}.get(activation) or 0
+        limit = draws.choice([255, 2047, 6000, 32767]).item() if activation == "relu" else limit
+        limit = limit or (ACTION_ONE if "action_ranges" in changes else 0)
+        usual = top * math.sqrt(inputs) * min(span[1], 2048)
+        shift = max(0, round(math.log2(usual / (limit or usual / 4))))
+        short = bits == 8 and largest_sum(weights, biases, span) <= SHORT_SUM
+        numbers = tuple(weights.ravel().tolist()), tuple(biases.tolist())
+        found.append(FrozenLayer(bits, activation, shift, limit, *numbers, sweep, short))
+        shape, span = found[-1].writes, found[-1].span
+    function = Frozen(coding, tuple(found), relative)
+    if model.deployment.learner:
+        return replace(model, narrowed=function, **changes)
+    return replace(model, function=function, weights=(), actions=Discrete(shape[0] + relative), **changes)
+
+
+def alone(model):
+    return replace(model, deployment=Deployment(learner=False))
+
+
 def learning(model, **settings):
     return replace(model, settings=replace(model.settings, **settings))
 
@@ -114,5 +166,43 @@ ASSORTED = {
         ),
         capacity=9,
         replays=2,
+    ),
+    "planes with a frozen policy": frozen(
+        convolutional(picture((5, 6, 3), top=7, planar=True), [(3, 3, 2, 1)]),
+        (9, 8, "relu", Sweep(Window(5, 6, 3, 3, 2, 1))),
+        (2, 8, "linear"),
+        relative=True,
+    ),
+    "one-hot network with a frozen policy": frozen(
+        network((7, 4, 3), "one_hot", observation=Discrete(7, 1), state_masks=(5,) * 7),
+        (5, 8, "relu"),
+        (3, 16, "linear"),
+    ),
+}
+
+# The same for policies that cannot learn.
+FROZEN = {
+    "linear": frozen(alone(network()), (1, 8, "linear"), relative=True),
+    "mixed widths": frozen(
+        alone(network((5, 2, 2), runtime_masks=True)),
+        (19, 16, "relu"),
+        (16, 8, "relu"),
+        (7, 8, "linear"),
+        (9, 8, "linear"),
+    ),
+    "scalar": frozen(alone(network((1, 8, 6), "scalar")), (8, 8, "relu"), (5, 8, "linear"), relative=True),
+    "wide, with tanh": frozen(alone(network((41, 2, 2))), (12, 8, "tanh"), (8, 16, "tanh"), (3, 16, "linear")),
+    "squashed actor": frozen(alone(network()), (10, 8, "relu"), (2, 8, "tanh"), action_ranges=((-2, 2), (0.1, 0.7))),
+    "one-hot actor": frozen(alone(network((7, 4, 3), "one_hot")), (1, 16, "linear"), action_ranges=((-1, 3),)),
+    "padded and pooled": frozen(
+        alone(convolutional(picture((7, 8, 2)), [(3, 3, 3, 1)])),
+        (5, 8, "relu", Sweep(Window(9, 11, 2, 3, 3, 1), (1, 2, 1, 1), pool=2)),
+        (8, 16, "tanh", Sweep(Window(3, 4, 5, 2, 2, 2))),
+        (4, 8, "linear"),
+    ),
+    "convolved readings": frozen(
+        alone(network((36, 2, 2), observation=Vector(network((36, 2, 2)).channels, planes=3))),
+        (4, 8, "relu", Sweep(Window(1, 12, 3, 1, 4, 2))),
+        (2, 8, "linear"),
     ),
 }

@@ -5,6 +5,7 @@ from typing import Any
 
 from tinyrl_gen import fixed
 from tinyrl_gen.emit import views
+from tinyrl_gen.emit.frozen import frozen_plan
 from tinyrl_gen.model import Discrete, Model, Network, Table, device_save, layout
 from tinyrl_gen.model.image import LUMA, MEAN_BITS
 from tinyrl_gen.model.settings import SLOWEST_RATE_SHIFT, WARMUP
@@ -18,9 +19,12 @@ BARE_LEARNER = ("weights", "random", "exploration", "rate_shift", "flags")
 
 @lru_cache(maxsize=1)  # a build renders the same model many times
 def plan(model: Model) -> Plan:
-    function = model.function
-    own = _network(model, function) if isinstance(function, Network) else _table(model, function)
-    return _interface(model) | _learner(model) | own
+    function, found = model.function, _interface(model)
+    if isinstance(function, Table):
+        found |= _learner(model, function) | _table(model, function)
+    elif isinstance(function, Network) and (model.deployment.learner or not model.frozen):
+        found |= _learner(model, function) | _network(model, function)
+    return found | (frozen_plan(model, model.frozen) if model.frozen else {})
 
 
 def _interface(model: Model) -> Plan:
@@ -33,6 +37,10 @@ def _interface(model: Model) -> Plan:
         "P": model.name.upper(),
         "description": model.description,
         "discrete": bool(states),
+        "continuous": bool(model.action_ranges),
+        "network": None,
+        "frozen": None,
+        "in_place": False,
         "image": model.image,
         "framed": bool(model.frame_size),
         "luma": LUMA,
@@ -49,7 +57,7 @@ def _interface(model: Model) -> Plan:
     }
 
 
-def _learner(model: Model) -> Plan:
+def _learner(model: Model, function: Table | Network) -> Plan:
     settings, record = model.settings, layout.learner_layout(model)
     certain = 2**fixed.PROBABILITY_BITS
     return {
@@ -61,7 +69,7 @@ def _learner(model: Model) -> Plan:
         "index_type": fixed.integer_type(0, settings.memory),
         "held_type": fixed.integer_type(0, model.actions.count),
         "warmup": min(WARMUP, settings.memory),
-        "value_to_target": model.function.target_shift - model.function.value_shift,
+        "value_to_target": function.target_shift - function.value_shift,
         "blank": settings.start(trained=False),
         "trained": settings.start(trained=True),
         "slowest_rate_shift": SLOWEST_RATE_SHIFT,
@@ -84,7 +92,6 @@ def _table(model: Model, table: Table) -> Plan:
     groups = (best[start : start + 8 // bits] for start in range(0, table.rows, 8 // bits))
     packed = [f"0x{sum(action << bits * place for place, action in enumerate(group)):02X}" for group in groups]
     return {
-        "network": None,
         "batch": None,
         "method": "Q-learning",
         "in_place": model.is_plain_table and not model.runtime_masks,
@@ -107,14 +114,13 @@ def _network(model: Model, network: Network) -> Plan:
         "largest_layer": max(layer.size for layer in network.layers),
         "largest_map": max(network.widths[1:]),
     }
-    dot_kernel = TARGETS[deployment.target].dot_kernel if deployment.optimize == "speed" else None
+    dot_kernel = deployment.optimize == "speed" and TARGETS[deployment.target].kernel == "simd32"
     unrolls_inputs = not (one_hot or dot_kernel or convolutions) and network.widths[0] <= MOST_UNROLLED_INPUTS
     (kept, kept_at), (shared, shared_at) = network.activations(kept=True), network.activations(kept=False)
     return {
         "network": network,
         "batch": batch if settings.wide else None,
         "method": "Q-learning by gradient descent",
-        "in_place": False,
         "layers": layers,
         "dense": dense,
         "convolutions": list(zip(layers, shared_at, kept_at, strict=False)),

@@ -1,5 +1,6 @@
 """Steps taken in a simulator, and the random play that gathers the first of them."""
 
+import copy
 import random
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tinyrl_gen.envs.simulator import RUNNING, Mask, Pixels, Policy, Seen, Simulator
+from tinyrl_gen.envs.simulator import RUNNING, Action, Mask, Pixels, Policy, Seen, Simulator
 
-Step = tuple[Seen, Mask, int, float, Seen, Mask, int]  # in the order of Experience's fields
+Step = tuple[Seen, Mask, Action, float, Seen, Mask, int]  # in the order of Experience's fields
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,10 @@ def rollout(simulator: Simulator, policy: Policy, count: int, seed: int) -> Expe
 def random_policy(simulator: Simulator, seed: int, longest_hold: int = 1) -> Policy:
     """Holds each action for at least n steps with chance 1/n, up to `longest_hold`."""
     draws, action, left = random.Random(seed), 0, 0
+    if simulator.box is not None:
+        box = copy.deepcopy(simulator.box)
+        box.seed(seed)
+        return lambda _, __: box.sample().ravel()
 
     def choose(_: Seen, mask: Mask) -> int:
         nonlocal action, left

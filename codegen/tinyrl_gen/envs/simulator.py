@@ -9,13 +9,21 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from tinyrl_gen.envs.spaces import action_space, observation_reader
+from tinyrl_gen.envs.spaces import (
+    VectorReader,
+    action_space,
+    holds_image,
+    image_reader,
+    observation_reader,
+    vector_reader,
+)
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.model import Outcome
 
 Seen = Any  # a state's number, the bytes of a float32 vector, or Pixels
 Mask = bytes  # a bit for each allowed action; empty where the environment has no masks
-Policy = Callable[[Seen, Mask], int]
+Action = Any  # a number, or a flat array if the actions are continuous
+Policy = Callable[[Seen, Mask], Action]
 View = Callable[[Any, bool], Seen]  # what the agent sees of a frame, given whether it is an episode's first
 
 RUNNING, TERMINATED, TRUNCATED = map(int, Outcome)
@@ -36,6 +44,7 @@ class Simulator:
         if not (hasattr(env, "action_space") and hasattr(env, "observation_space")):
             raise InputError("the environment must set its action_space and its observation_space")
         self.actions = action_space(env.action_space)
+        self.box = env.action_space if isinstance(env.action_space, gymnasium.spaces.Box) else None
         self.reader = reader = observation_reader(env.observation_space)
         self.observation = reader.description
         self.observed: Any = None  # the latest observation, as the environment gave it
@@ -49,6 +58,22 @@ class Simulator:
         has_method = env.has_wrapper_attr("action_masks")
         self._mask_method = env.get_wrapper_attr("action_masks") if has_method else None
 
+    def reads_vector(self, size: int) -> bool:
+        """If an observation has this many elements, it is from now on read as a vector."""
+        space = self.env.observation_space
+        if not isinstance(self.reader, VectorReader) and space.shape and math.prod(space.shape) == size:
+            self.reader = vector_reader(space)
+            self.observation, self._read = self.reader.description, self.reader.read
+        return isinstance(self.reader, VectorReader) and len(self.reader.description) == size
+
+    def reads_image(self, shape: tuple[int, int, int], *, planar: bool) -> bool:
+        """The same for an image."""
+        space = self.env.observation_space
+        if fits := holds_image(space.shape or (), shape, planar=planar):
+            self.reader = image_reader(space, shape, planar=planar)
+            self.observation, self._read = self.reader.description, self.reader.read
+        return fits
+
     def reset(self, seed: int | None = None) -> tuple[Seen, Mask]:
         self._episode_end = self.steps + self.episode_limit if self.episode_limit else 0
         self.playing, self._score = True, 0.0
@@ -60,9 +85,11 @@ class Simulator:
         except Exception as error:
             raise self._failure("the reset after step", error) from error
 
-    def step(self, action: int) -> tuple[Seen, Mask, float, int]:
+    def step(self, action: Action) -> tuple[Seen, Mask, float, int]:
         self.steps += 1
         try:
+            if self.box is not None:
+                action = np.reshape(action, self.box.shape).astype(self.box.dtype)
             self.observed, reward, terminated, truncated, info = self.env.step(action)
             reward = float(reward)
             if not math.isfinite(reward):

@@ -91,19 +91,25 @@ class ImageReader:
 
 
 def action_space(space: spaces.Space[Any]) -> Discrete:
-    if not isinstance(space, spaces.Discrete):
-        kind = "continuous" if isinstance(space, spaces.Box) else type(space).__name__
-        raise InputError(f"the actions are {kind}, and Q-learning needs one Discrete set: wrap the environment")
-    if space.n > MOST_ACTIONS:
-        raise InputError(f"there are {space.n} actions, and the limit is {MOST_ACTIONS}")
-    return Discrete(int(space.n), int(space.start))
+    """Continuous actions are numbered by their elements."""
+    if isinstance(space, spaces.Box):
+        actions = Discrete(space.low.size)
+    elif isinstance(space, spaces.Discrete):
+        actions = Discrete(int(space.n), int(space.start))
+    else:
+        raise InputError(f"the actions are {type(space).__name__}, and not one Discrete set: wrap the environment")
+    if actions.count > MOST_ACTIONS:
+        raise InputError(f"there are {actions.count} actions, and the limit is {MOST_ACTIONS}")
+    return actions
 
 
 def observation_reader(space: spaces.Space[Any]) -> StateReader | VectorReader | ImageReader:
     if isinstance(space, spaces.Discrete):
         return StateReader(Discrete(int(space.n), int(space.start)))
-    if image := _image_reader(space):
-        return image
+    return _image_reader(space) or vector_reader(space)
+
+
+def vector_reader(space: spaces.Space[Any]) -> VectorReader:
     leaves = list(_leaves(space, ()))
     parts = tuple((keys, leaf.shape or ()) for keys, leaf in leaves)
     if not 0 < (size := sum(math.prod(shape) for _, shape in parts)) <= MOST_ELEMENTS:
@@ -123,9 +129,19 @@ def _image_reader(space: spaces.Space[Any]) -> ImageReader | None:
         return None
     if math.prod(shape) > MOST_IMAGE_ELEMENTS:
         raise InputError(f"an image has {math.prod(shape):,} elements, and the limit is {MOST_IMAGE_ELEMENTS:,}")
-    integer = not np.issubdtype(space.dtype, np.floating)
-    pixel = Sensor("pixel", low=float(low.min()), high=float(high.max()), integer=integer)
+    return image_reader(space, shape, planar=planar)
+
+
+def image_reader(space: spaces.Space[Any], shape: tuple[int, int, int], *, planar: bool) -> ImageReader:
+    low, high = (space.low.min(), space.high.max()) if isinstance(space, spaces.Box) else (0, 1)
+    pixel = Sensor("pixel", low=float(low), high=float(high), integer=not np.issubdtype(space.dtype, np.floating))
     return ImageReader((pixel,), space, shape, planar)
+
+
+def holds_image(given: tuple[int, ...], shape: tuple[int, ...], *, planar: bool) -> bool:
+    """Whether an array of the given shape holds these rows, columns and planes. Axes of one do not count."""
+    laid_out = (shape[2], *shape[:2]) if planar else shape
+    return [side for side in given if side > 1] == [side for side in laid_out if side > 1]
 
 
 def _leaves(space: spaces.Space[Any], keys: tuple[Any, ...]) -> Iterator[tuple[tuple[Any, ...], spaces.Space[Any]]]:

@@ -1,5 +1,6 @@
 """The immutable, versioned description of an agent."""
 
+from tinyrl_gen.model.frozen import Frozen, FrozenLayer
 from tinyrl_gen.model.image import Image
 from tinyrl_gen.model.model import Deployment, Model
 from tinyrl_gen.model.network import Layer, Network, Window
@@ -12,6 +13,8 @@ __all__ = [
     "Channel",
     "Deployment",
     "Discrete",
+    "Frozen",
+    "FrozenLayer",
     "Image",
     "Layer",
     "Model",

@@ -32,8 +32,8 @@ class Image:
         return self.crop[2] // self.downscale, self.crop[3] // self.downscale, 1 if self.grey else self.shape[2]
 
     @property
-    def is_processed(self) -> bool:
-        return self.planar or self.processed_shape != self.shape
+    def is_reduced(self) -> bool:
+        return self.processed_shape != self.shape
 
     @property
     def strides(self) -> tuple[int, int, int]:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from itertools import cycle
 from typing import Literal
 
-from tinyrl_gen.fixed import ACTIVATION_ONE, DISCOUNT_BITS, to_real
+from tinyrl_gen.fixed import ACTION_ONE, ACTIVATION_ONE, DISCOUNT_BITS, to_real
+from tinyrl_gen.model.frozen import Frozen
 from tinyrl_gen.model.image import Image
 from tinyrl_gen.model.network import Network
 from tinyrl_gen.model.settings import Settings
@@ -41,7 +42,7 @@ class Model:
     name: str
     observation: Discrete | Vector | Image
     actions: Discrete
-    function: Table | Network
+    function: Table | Network | Frozen  # a frozen one has no weights to learn, and no use for the settings
     reward_fraction_bits: int  # negative where rewards are large
     discount: int  # Q14
     settings: Settings
@@ -52,6 +53,39 @@ class Model:
     state_names: tuple[str, ...] = ()
     frames: int = 1  # how many of the latest observations it sees together
     deployment: Deployment = Deployment()
+    narrowed: Frozen | None = None  # the policy's own copy of a network that can learn
+    is_actor: bool = False  # its values only rank the actions, so Q-learning cannot go on from them
+    action_ranges: tuple[tuple[float, float], ...] = ()  # if the actions are continuous, and all taken at once
+
+    @property
+    def learned(self) -> Table | Network:
+        assert not isinstance(self.function, Frozen)
+        return self.function
+
+    @property
+    def frozen(self) -> Frozen | None:
+        """The policy's network, unless it shares the learner's weights."""
+        return self.function if isinstance(self.function, Frozen) else self.narrowed
+
+    @property
+    def can_learn(self) -> bool:
+        return not (self.is_actor or isinstance(self.function, Frozen))
+
+    @property
+    def action_coding(self) -> list[tuple[float, float, float, float]]:
+        """A continuous action is (code + the first) * the second, kept between the last two."""
+        steps = [(high - low) / (2 * ACTION_ONE) for low, high in self.action_ranges]
+        return [
+            ((low + high) / 2 / step, step, low, high)
+            for step, (low, high) in zip(steps, self.action_ranges, strict=True)
+        ]
+
+    @property
+    def planes(self) -> int:
+        """How many lie one after another in an observation. A single raw frame is taken as it is."""
+        if isinstance(self.observation, Vector):
+            return self.observation.planes
+        return self.image.shape[2] if self.image and self.image.planar and not self.frame_size else 1
 
     @property
     def channels(self) -> tuple[Channel, ...]:
@@ -72,7 +106,7 @@ class Model:
     def frame_size(self) -> int:
         """Of a raw frame, where the caller must pass each through NAME_frames_t; else 0."""
         if isinstance(self.observation, Image):
-            return math.prod(self.observation.shape) if self.frames > 1 or self.observation.is_processed else 0
+            return math.prod(self.observation.shape) if self.frames > 1 or self.observation.is_reduced else 0
         return self.observation.size if isinstance(self.observation, Vector) and self.frames > 1 else 0
 
     @property
@@ -122,7 +156,7 @@ class Model:
     @property
     def description(self) -> str:
         function = self.function
-        if isinstance(function, Network):
+        if not isinstance(function, Table):
             shapes = ["x".join(map(str, shape)) for shape in function.shapes]
             return f"a {'-'.join(shapes)} network" + (f" on {self.frames} frames" if self.frames > 1 else "")
         bins = " by ".join(str(axis.bins) for axis in function.axes)

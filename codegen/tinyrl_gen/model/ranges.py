@@ -4,13 +4,23 @@ import math
 
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.fixed import ACTIVATION_LIMIT, GRADIENT_LIMIT, INT32_MAX, STEP_LIMIT
+from tinyrl_gen.model.frozen import Frozen
 from tinyrl_gen.model.model import Model
 from tinyrl_gen.model.network import Network, largest_input_sum
-from tinyrl_gen.model.settings import SLOWEST_RATE_SHIFT
+from tinyrl_gen.model.settings import SLOWEST_RATE_SHIFT, Settings
+from tinyrl_gen.model.table import Table
 
 
 def accumulator_bounds(model: Model) -> dict[str, int]:
-    function, settings = model.function, model.settings
+    function = model.function
+    bounds = {} if isinstance(function, Frozen) else _of_learning(function, model.settings)
+    if frozen := model.frozen:
+        for index, (layer, bound) in enumerate(zip(frozen.layers, frozen.largest_sums, strict=True), 1):
+            bounds[f"policy layer {index}"] = max(1, bound << max(0, -layer.shift))
+    return bounds
+
+
+def _of_learning(function: Table | Network, settings: Settings) -> dict[str, int]:
     value = function.value_limit << function.target_shift - function.value_shift
     target = value + settings.lookahead * (2**15 << function.target_shift)
     bounds = {"target": target, "error": target + value}

@@ -62,6 +62,7 @@ class Channel:
 @dataclass(frozen=True)
 class Vector:
     channels: tuple[Channel, ...]
+    planes: int = 1  # more if a convolution reads it as a map that lies plane after plane
 
     @property
     def size(self) -> int:

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterator
 from dataclasses import astuple
-from itertools import pairwise
 
-from tinyrl_gen.fixed import DISCOUNT_BITS, INT16_MAX, PROBABILITY_BITS
+from tinyrl_gen.fixed import DISCOUNT_BITS, INT16_MAX, INT32_MAX, PROBABILITY_BITS, TANH_LIMIT
+from tinyrl_gen.model.frozen import SHORT_SUM, Frozen
 from tinyrl_gen.model.image import MOST_DOWNSCALE, Image
 from tinyrl_gen.model.model import Model, checked_name
-from tinyrl_gen.model.network import Network
+from tinyrl_gen.model.network import Network, Window
 from tinyrl_gen.model.ranges import headroom
 from tinyrl_gen.model.settings import SLOWEST_RATE_SHIFT, Settings
 from tinyrl_gen.model.spaces import Discrete
@@ -31,7 +31,7 @@ def check_model(model: Model) -> None:
 def _conditions(model: Model) -> Iterator[Condition]:
     function, observation = model.function, model.observation
     states = observation.count if isinstance(observation, Discrete) else 1
-    yield len(model.weights) == function.size > 0, "the number of weights does not match the shape"
+    yield len(model.weights) == function.size, "the number of weights does not match the shape"
     yield len(model.state_masks) in (0, states), "there must be a mask for each state"
     yield all(0 < mask < 1 << model.actions.count for mask in model.state_masks), "a mask is out of range"
     yield len(model.action_names) in (0, model.actions.count), "there must be a name for each action"
@@ -41,12 +41,23 @@ def _conditions(model: Model) -> Iterator[Condition]:
     for channel in model.channels:
         finite = math.isfinite(channel.offset + channel.scale + channel.raw_scale + channel.raw_offset)
         yield finite and channel.scale > 0 and 0 < channel.limit <= INT16_MAX, "an observation's format is out of range"
-    can_stack = isinstance(function, Network) and not isinstance(observation, Discrete)
+    can_stack = not isinstance(function, Table) and not isinstance(observation, Discrete)
     yield model.frames == 1 or (can_stack and model.frames > 1), "the number of frames is out of range"
     yield from _settings(model.settings)
     if isinstance(observation, Image):
         yield from _image(model, observation)
-    yield from _network(model, function) if isinstance(function, Network) else _table(model, function)
+    if isinstance(function, Table):
+        yield from _table(model, function)
+    elif isinstance(function, Network):
+        yield from _network(model, function)
+    if model.frozen:
+        yield from _frozen(model, model.frozen)
+    yield not model.narrowed or isinstance(function, Network), "only a network can be narrowed"
+    yield not model.deployment.learner or model.can_learn, "it cannot have a learner"
+    ranges = model.action_ranges
+    yield not ranges or (isinstance(function, Frozen) and len(ranges) == model.actions.count), "the actions do not fit"
+    yield all(-1e30 < low < high < 1e30 for low, high in ranges), "an action's range is empty"
+    yield not (ranges and (model.state_masks or model.runtime_masks or model.frame_size)), "the actions do not fit"
 
 
 def _settings(settings: Settings) -> Iterator[Condition]:
@@ -64,7 +75,7 @@ def _settings(settings: Settings) -> Iterator[Condition]:
 
 def _image(model: Model, image: Image) -> Iterator[Condition]:
     (rows, columns, planes), (top, left, height, width), settings = image.shape, image.crop, model.settings
-    yield isinstance(model.function, Network) and model.function.coding == "image", "an image needs convolutions"
+    yield not isinstance(model.function, Table) and model.function.coding == "image", "an image needs convolutions"
     yield image.pixel.limit < 256 and not image.pixel.signed, "a pixel must be a byte"
     yield 0 <= top < top + height <= rows and 0 <= left < left + width <= columns, "the crop is outside the frame"
     yield 0 < image.downscale <= MOST_DOWNSCALE and (planes == 3 or not image.grey), "the frame cannot be so reduced"
@@ -83,14 +94,46 @@ def _table(model: Model, table: Table) -> Iterator[Condition]:
 
 
 def _network(model: Model, network: Network) -> Iterator[Condition]:
-    observation, layers, start = model.observation, network.layers, 0
-    for layer in layers:
-        if window := layer.window:
-            fits = window.rows <= window.height and window.columns <= window.width and min(astuple(window)) > 0
-            yield fits and layer.inputs == window.rows * window.columns * window.depth, "a kernel does not fit its map"
+    layers, start = network.layers, 0
+    yield from (_window(layer.window, layer.inputs) for layer in layers if layer.window)
     yield len(layers) > 1 and min(network.widths) > 0, "a network needs a hidden layer"
-    for below, above in pairwise(layers):
-        yield above.reads == (below.writes if above.window else (math.prod(below.writes),)), "the layers do not fit"
+    yield from _shapes(model, network)
+    yield network.output_shift >= 0 and network.value_shift >= 0, "the format of values is out of range"
+    for layer in layers:
+        weights, start = model.weights[start : start + layer.size], start + layer.size
+        yield 0 < layer.fraction_bits < 16, "a layer's format is out of range"
+        yield max(map(abs, weights)) <= layer.limit <= INT16_MAX, "a weight is out of range"
+
+
+def _frozen(model: Model, frozen: Frozen) -> Iterator[Condition]:
+    layers = frozen.layers
+    yield bool(layers) and all(layer.weights and layer.biases for layer in layers), "a layer is empty"
+    for layer in layers:
+        is_last, highest = layer is layers[-1], TANH_LIMIT if layer.activation == "tanh" else INT16_MAX
+        yield len(layer.weights) == layer.inputs * layer.outputs, "the number of weights does not match the shape"
+        yield max(map(abs, layer.weights)) < 1 << layer.bits - 1, "a weight is out of range"
+        yield max(map(abs, layer.biases)) <= INT32_MAX, "a bias is out of range"
+        saturates = 0 < layer.limit <= highest or (is_last and not model.action_ranges and not layer.limit)
+        yield saturates and -31 * is_last <= layer.shift < 31, "a layer's format is out of range"
+        if sweep := layer.sweep:
+            yield _window(sweep.window, layer.inputs)
+            yield min(*sweep.padding, sweep.pool - 1) >= 0 and min(layer.reads + layer.writes) > 0, "a map is empty"
+    yield from _shapes(model, frozen)
+    yield not (frozen.relative and model.action_ranges), "the actions do not fit"
+    yield model.planes == 1 or layers[0].reads[2:] == (model.planes,), "the planes do not fit"
+    sums = zip(layers, frozen.largest_sums, strict=True)
+    yield all(bound <= SHORT_SUM for layer, bound in sums if layer.short_sums), "a short sum could overflow"
+
+
+def _window(window: Window, inputs: int) -> Condition:
+    fits = window.rows <= window.height and window.columns <= window.width and min(astuple(window)) > 0
+    return fits and inputs == window.rows * window.columns * window.depth, "a kernel does not fit its map"
+
+
+def _shapes(model: Model, network: Network | Frozen) -> Iterator[Condition]:
+    observation, shapes = model.observation, network.shapes
+    for below, reads in zip(shapes, [layer.reads for layer in network.layers], strict=False):
+        yield reads in (below, (math.prod(below),)), "the layers do not fit"
     inputs: dict[str, tuple[int, ...]]
     if isinstance(observation, Discrete):
         inputs = {"one_hot": (observation.count,), "scalar": (1,)}
@@ -99,10 +142,7 @@ def _network(model: Model, network: Network) -> Iterator[Condition]:
         inputs = {"image": (rows, columns, planes * model.frames)}
     else:
         inputs = {"vector": (model.obs_size,)}
+        if isinstance(network, Frozen):  # it may convolve readings
+            shapes = ((math.prod(shapes[0]),), *shapes[1:])
     ends = inputs.get(network.coding), (model.actions.count,)
-    yield (layers[0].reads, layers[-1].writes) == ends, "the network has the wrong shape"
-    yield network.output_shift >= 0 and network.value_shift >= 0, "the format of values is out of range"
-    for layer in layers:
-        weights, start = model.weights[start : start + layer.size], start + layer.size
-        yield 0 < layer.fraction_bits < 16, "a layer's format is out of range"
-        yield max(map(abs, weights)) <= layer.limit <= INT16_MAX, "a weight is out of range"
+    yield (shapes[0], shapes[-1]) == ends, "the network has the wrong shape"

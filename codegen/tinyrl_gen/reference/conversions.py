@@ -30,6 +30,11 @@ def encode_reward(model: Model, reward: ArrayLike) -> Ints:
         )
 
 
+def decode_action(model: Model, codes: ArrayLike) -> NDArray[np.float32]:
+    middles, steps, low, high = np.array(model.action_coding, np.float32).T
+    return np.asarray(((np.asarray(codes, np.float32) + middles) * steps).clip(low, high))
+
+
 def rescale(raw: int, conversion: Rescale, lowest: int, highest: int) -> int:
     return max(lowest, min((raw * conversion.multiplier + conversion.bias) >> conversion.shift, highest))
 

@@ -26,7 +26,8 @@ class Frames:
         """By pixel, frame and plane."""
         if not (image := self._image):
             return frame.reshape(1, 1, -1)
-        return (processed(image, frame) if image.is_processed else frame).reshape(-1, 1, image.processed_shape[2])
+        as_it_is = not (image.is_reduced or (image.planar and self._count > 1))
+        return (frame if as_it_is else processed(image, frame)).reshape(-1, 1, image.processed_shape[2])
 
 
 def processed(image: Image, frame: NDArray[np.uint8]) -> NDArray[np.uint8]:

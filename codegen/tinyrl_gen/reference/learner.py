@@ -29,10 +29,10 @@ class Learner:
         state["weights"] = model.weights if trained else self._blank_weights()
         if self.settings.sync_every:
             state["target_weights"] = state["weights"]
-        if self.settings.wide and isinstance(model.function, Network):
+        if self.settings.wide and isinstance(model.learned, Network):
             state["master"], state["peak"] = state["weights"].astype(np.int32) << MASTER_BITS, optimizers.PEAK_FLOOR
         elif self.settings.wide:
-            state["master"] = state["weights"].astype(np.int32) << model.function.target_shift
+            state["master"] = state["weights"].astype(np.int32) << model.learned.target_shift
 
     def set_exploration(self, thousandths: int) -> None:
         self.state["exploration"] = min(thousandths, 1000) * 67108 >> 10
@@ -86,14 +86,14 @@ class Learner:
             self._learn_from([step])
             return
         self.memory.remember(step)
-        if self.settings.wide and isinstance(model.function, Table):
-            self._count_visit(model.function, step)
+        if self.settings.wide and isinstance(model.learned, Table):
+            self._count_visit(model.learned, step)
         if self.settings.update_every == 1 or self._count("since_update", self.settings.update_every):
             self.replay()
 
     def replay(self) -> None:
         """One update from memory."""
-        state, settings, function = self.state, self.settings, self.model.function
+        state, settings, function = self.state, self.settings, self.model.learned
         if settings.wide and isinstance(function, Network):
             if state["stored"] < min(WARMUP, settings.memory):
                 return
@@ -120,7 +120,7 @@ class Learner:
         return not self.state[counter]
 
     def _blank_weights(self) -> ArrayLike:
-        function = self.model.function
+        function = self.model.learned
         if isinstance(function, Network):
             shifts = per_weight(function, function.blank_shifts)
             return [(draw(self.state, 16) - 2**15) >> shift for shift in shifts.tolist()]
@@ -153,7 +153,7 @@ class Learner:
         visits[cells] = np.minimum(visits[cells] + 1, 1 << int(self.state["rate_shift"]))
 
     def _target(self, chain: list[Transition], following: int) -> int:
-        function = self.model.function
+        function = self.model.learned
         target = following << function.target_shift - function.value_shift
         if chain[-1]["outcome"] == Outcome.TERMINATED:
             target = 0
@@ -172,7 +172,7 @@ class Learner:
         return best
 
     def _learn_from(self, chain: list[Transition]) -> None:
-        model, function, step = self.model, self.model.function, chain[0]
+        model, function, step = self.model, self.model.learned, chain[0]
         target = self._target(chain, int(self._following(chain[-1:])[0]))
         if isinstance(function, Network):
             observation, action = np.asarray([step["obs"]], np.int64), int(step["action"]) - model.actions.first

@@ -4,11 +4,13 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from tinyrl_gen import real
 from tinyrl_gen.fixed import ACTIVATION_LIMIT, ACTIVATION_ONE
 from tinyrl_gen.model import Discrete, Layer, Model, Network, Window
+from tinyrl_gen.model.network import InputCoding
+from tinyrl_gen.model.sweep import Sweep
 from tinyrl_gen.reference.conversions import Ints
 
 Weights = NDArray[np.integer]
@@ -25,13 +27,15 @@ def per_weight(network: Network, per_layer: Sequence[int]) -> Ints:
     return np.repeat(per_layer, [layer.size for layer in network.layers])
 
 
-def inputs(model: Model, network: Network, observations: Ints) -> Ints:
+def inputs(model: Model, coding: InputCoding, observations: Ints) -> Ints:
     if model.image:
-        return np.minimum(observations, model.image.pixel.limit) * model.image.gain
+        return np.asarray(
+            real.by_pixel(observations, model.planes).clip(max=model.image.pixel.limit) * model.image.gain
+        )
     if not isinstance(model.observation, Discrete):
         return observations.clip(-ACTIVATION_LIMIT, ACTIVATION_LIMIT)
     states = observations[:, None] - model.observation.first
-    if network.coding == "scalar":
+    if coding == "scalar":
         return states * model.scalar_step
     return np.asarray((states == np.arange(model.observation.count)) * ACTIVATION_ONE)
 
@@ -76,9 +80,7 @@ def patches(layer: Layer, below: Ints) -> Ints:
 @cache
 def _covered(window: Window) -> Ints:
     """The indexes of the inputs under the kernel, at each of its places."""
-    indexes = np.arange(window.height * window.width * window.depth).reshape(window.height, window.width, -1)
-    views = sliding_window_view(indexes, (window.rows, window.columns, window.depth))
-    return views[:: window.stride, :: window.stride].reshape(window.down * window.across, -1)
+    return real.patches(Sweep(window), np.arange(window.height * window.width * window.depth))
 
 
 def product(left: Weights, right: Weights) -> Ints:

@@ -51,7 +51,7 @@ def average_cells(table: Table, state: State, cells: list[int], target: int) -> 
 
 
 def sgd(model: Model, network: Network, state: State, observation: Ints, action: int, target: int) -> None:
-    activations, values = passes.forward(network, state["weights"], passes.inputs(model, network, observation))
+    activations, values = passes.forward(network, state["weights"], passes.inputs(model, network.coding, observation))
     limit = network.delta_limit(1)
     errors = np.zeros_like(values)
     errors[0, action] = np.clip((target - values[0, action]) >> OUTPUT_BITS - DELTA_BITS, -limit, limit)
@@ -82,7 +82,7 @@ def _carry_order(network: Network) -> Ints:
 
 
 def adamax(model: Model, network: Network, state: State, observations: Ints, actions: Ints, targets: Ints) -> None:
-    activations, values = passes.forward(network, state["weights"], passes.inputs(model, network, observations))
+    activations, values = passes.forward(network, state["weights"], passes.inputs(model, network.coding, observations))
     taken = np.arange(len(actions)), actions
     errors = (targets - values[taken]).clip(-ERROR_LIMIT, ERROR_LIMIT)
     largest, exponent = int(np.bitwise_or.reduce(abs(errors))), 0

@@ -4,19 +4,27 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tinyrl_gen.fixed import BINNED_LIMIT, TILINGS
-from tinyrl_gen.model import Discrete, Model, Network, Table
-from tinyrl_gen.reference import network
+from tinyrl_gen.model import Discrete, Frozen, Model, Network, Table
+from tinyrl_gen.reference import frozen, network
 from tinyrl_gen.reference.conversions import Ints
 from tinyrl_gen.reference.network import Weights
 
 
-def evaluate(model: Model, weights: Weights, observations: Ints) -> Ints:
+def constants(model: Model) -> Weights | Frozen:
+    """What the policy decides by."""
+    return model.frozen or np.array(model.weights)
+
+
+def evaluate(model: Model, weights: Weights | Frozen, observations: Ints) -> Ints:
     """The values of a batch of observations, with the built-in masks applied."""
-    if isinstance(model.function, Network):
-        _, found = network.forward(model.function, weights, network.inputs(model, model.function, observations))
+    function = model.function
+    if isinstance(weights, Frozen):
+        found = frozen.forward(model, weights, observations)
+    elif isinstance(function, Network):
+        _, found = network.forward(function, weights, network.inputs(model, function.coding, observations))
     else:
-        table = weights.reshape(model.function.rows, -1)
-        found = table[rows(model, model.function, observations)].sum(axis=1, dtype=np.int64)
+        assert isinstance(function, Table)
+        found = weights.reshape(function.rows, -1)[rows(model, function, observations)].sum(axis=1, dtype=np.int64)
     if model.state_masks:
         by_state = isinstance(model.observation, Discrete) and (observations - model.observation.first).tolist()
         masks = [model.state_masks[state].to_bytes(model.mask_bytes, "little") for state in by_state or [0]]
@@ -52,14 +60,14 @@ def is_valid(model: Model, observation: ArrayLike) -> bool:
     return not isinstance(model.observation, Discrete) or int(np.asarray(observation)) in model.observation
 
 
-def values(model: Model, weights: Weights, observation: ArrayLike, mask: ArrayLike | None = None) -> Ints:
+def values(model: Model, weights: Weights | Frozen, observation: ArrayLike, mask: ArrayLike | None = None) -> Ints:
     if not is_valid(model, observation):
         return np.zeros(model.actions.count, np.int64)
     found: Ints = evaluate(model, weights, np.asarray([observation], np.int64))[0]
     return found if mask is None else forbid(model, found, mask)
 
 
-def greedy(model: Model, weights: Weights, observation: ArrayLike, mask: ArrayLike | None = None) -> int:
+def greedy(model: Model, weights: Weights | Frozen, observation: ArrayLike, mask: ArrayLike | None = None) -> int:
     if not is_valid(model, observation):
         return model.actions.first
     return model.actions.first + int(values(model, weights, observation, mask).argmax())

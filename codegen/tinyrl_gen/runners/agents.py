@@ -19,11 +19,11 @@ from numpy.typing import NDArray
 
 from tinyrl_gen.emit import c_files, render
 from tinyrl_gen.envs.experience import Experience
-from tinyrl_gen.envs.simulator import Mask, Policy, Seen, Simulator, as_array
-from tinyrl_gen.model import Model, Outcome
+from tinyrl_gen.envs.simulator import Action, Mask, Policy, Seen, Simulator, as_array
+from tinyrl_gen.model import Model, Outcome, Table
 from tinyrl_gen.model.layout import filled, learner_layout, transition_layout
 from tinyrl_gen.reference import policy
-from tinyrl_gen.reference.conversions import Ints, encode_observation, encode_reward
+from tinyrl_gen.reference.conversions import Ints, decode_action, encode_observation, encode_reward
 from tinyrl_gen.reference.frames import Frames
 from tinyrl_gen.reference.learner import Learner
 from tinyrl_gen.runners import views
@@ -58,7 +58,7 @@ class AgentFactory(Protocol):
 
 def agent_factory(model: Model) -> AgentFactory:
     """Makes agents from seeds: compiled ones, unless there is no compiler."""
-    model = replace(model, deployment=replace(model.deployment, learner=True))  # even if none is shipped
+    model = replace(model, deployment=replace(model.deployment, learner=True), narrowed=None)  # even if none ships
     if missing_compiler(HOST):
         return partial(ReferenceAgent, model)
     return partial(CompiledAgent, Library(model, c_files(model), _flags(model)))
@@ -68,9 +68,11 @@ def frozen_policy(model: Model, files: dict[str, str]) -> tuple[Policy, str]:
     """The policy in these C files, or the reference's if there is no compiler, and which it is."""
     if not missing_compiler(HOST):
         return Library(model, files, _flags(model)).policy(), "the generated C"
-    weights, frames = np.array(model.weights), Frames(model.frames, model.image)
+    weights, frames = policy.constants(model), Frames(model.frames, model.image)
 
-    def decide(seen: Seen, mask: Mask) -> int:
+    def decide(seen: Seen, mask: Mask) -> Action:
+        if model.action_ranges:
+            return decode_action(model, policy.values(model, weights, _code(model, seen)))
         if model.frame_size:
             frame = np.frombuffer(seen[0], np.uint8 if model.image else np.float32)
             seen = (frames.start if seen[1] else frames.push)(frame)
@@ -91,7 +93,7 @@ def as_firmware(simulator: Simulator, model: Model) -> Iterator[None]:
 
 
 def _flags(model: Model) -> tuple[str, ...]:
-    return TRAINING_FLAGS if model.function.kind == "dqn" else ("-O2",)
+    return ("-O2",) if isinstance(model.function, Table) else TRAINING_FLAGS
 
 
 class Library:
@@ -106,10 +108,17 @@ class Library:
             self.c: Any = self.ffi.dlopen(str(path), os.RTLD_NODELETE)  # its functions may outlive this object
 
     def policy(self) -> Policy:
+        if self.model.action_ranges:
+            return self._steer
         if not self.model.frame_size:
             return partial(self.c.decide)
         frames = self.ffi.new("int16_t[]", self.model.obs_size)
         return lambda seen, mask: self.c.decide_from_frame(frames, *seen, mask)
+
+    def _steer(self, seen: Seen, _: Mask) -> Action:
+        values = np.empty(self.model.actions.count, np.float32)
+        self.c.steer(seen, self.ffi.from_buffer("float[]", values.data))
+        return values
 
 
 class CompiledAgent:

@@ -31,7 +31,7 @@ def with_spare_ram_used(model: Model, options: Options) -> Model:
     if not (asked and options.ram and model.deployment.learner) or model.is_bandit:
         return model
     richest_first = [replace(model.settings, capacity=FEWEST_REPLAYED + model.frames - 1, replays=2)]
-    if isinstance(model.function, Network):
+    if isinstance(model.learned, Network):
         richest_first.insert(0, replace(model.settings, capacity=WORTH_A_TARGET_NETWORK, replays=4, sync_every=256))
     for settings in richest_first:
         if not overrun(least := replace(model, settings=settings), options):
@@ -53,7 +53,7 @@ def ram(model: Model) -> int:
 
 
 def _constants(model: Model) -> int:
-    function, masks = model.function, len(model.state_masks) * model.mask_bytes
+    function, masks = model.learned, len(model.state_masks) * model.mask_bytes
     if isinstance(function, Network) or function.kind == "tiles" or model.runtime_masks:
         return 2 * function.size + masks
     decisions = function.rows * function.decision_bits // 8
@@ -61,7 +61,7 @@ def _constants(model: Model) -> int:
 
 
 def _policy_code(model: Model) -> int:
-    function = model.function
+    function = model.learned
     channels = len(model.channels)
     conversions = 200 + 40 * channels if channels and model.deployment.learner else 0
     if isinstance(function, Network):
@@ -72,7 +72,7 @@ def _policy_code(model: Model) -> int:
 
 
 def _learner_code(model: Model) -> int:
-    function, settings = model.function, model.settings
+    function, settings = model.learned, model.settings
     return (
         (700 + 250 * len(function.layers) if isinstance(function, Network) else 1120)
         + (700 - 250 * len(function.convolutions) if model.image and isinstance(function, Network) else 0)
@@ -85,7 +85,7 @@ def _learner_code(model: Model) -> int:
 
 
 def _stack(model: Model) -> int:
-    function, learns = model.function, model.deployment.learner
+    function, learns = model.learned, model.deployment.learner
     frames = 56 + 4 * model.actions.count + 24 * (model.deployment.optimize == "speed")
     frames += 40 * bool(learns and model.settings.replays)
     if isinstance(function, Table):

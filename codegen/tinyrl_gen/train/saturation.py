@@ -29,7 +29,7 @@ def saturation(model: Model, experience: Experience) -> dict[str, float]:
     weights, function = np.array(model.weights), model.function
     if isinstance(function, Network):
         limits = network.per_weight(function, [layer.limit for layer in function.layers])
-        inputs = network.inputs(model, function, encode_observation(model, experience.seen[-SAMPLE:]))
+        inputs = network.inputs(model, function.coding, encode_observation(model, experience.seen[-SAMPLE:]))
         hidden = np.hstack(network.forward(function, weights, inputs)[0][1:])
         shares = {"weights": np.mean(abs(weights) == limits), "activations": np.mean(hidden == ACTIVATION_LIMIT)}
     else:

@@ -11,7 +11,7 @@ from tinyrl_gen.fixed import INT16_MAX
 from tinyrl_gen.model import Discrete, Model, device_save
 from tinyrl_gen.model.layout import Record, learner_layout, observation_type, record
 from tinyrl_gen.reference import policy
-from tinyrl_gen.reference.conversions import encode, encode_reward, rescale
+from tinyrl_gen.reference.conversions import decode_action, encode, encode_reward, rescale
 from tinyrl_gen.reference.frames import Frames
 from tinyrl_gen.reference.learner import Learner
 from tinyrl_gen.verify.script import Order, Script, input_layout
@@ -20,9 +20,8 @@ from tinyrl_gen.verify.script import Order, Script, input_layout
 def output_layout(model: Model, learner: Any = None) -> Record:
     values = (model.function.value_type, (model.actions.count,))
     codes = ("int16", (len(model.channels),)) if model.channels else None
-    of_policy = {
-        "policy_values": values,
-        "policy": "int32",
+    steered = {"action": ("int16", values[1]), "action_to_float": ("float32", values[1])}
+    of_policy = (steered if model.action_ranges else {"policy_values": values, "policy": "int32"}) | {
         "obs_from_float": codes,
         "obs_from_raw": codes,
         "frames": observation_type(model) if model.frame_size else None,
@@ -53,7 +52,7 @@ def harness(model: Model) -> str:
 
 def expected_outputs(model: Model, script: Script) -> Script:
     outputs: Script = np.zeros(len(script), output_layout(model))
-    weights = np.array(model.weights)
+    weights = policy.constants(model)
     if not isinstance(model.observation, Discrete):
         outputs["obs_from_float"] = encode(model.observation.channels, script["real_obs"])
         conversions = [(channel.from_raw, channel.lowest, channel.limit) for channel in model.observation.channels]
@@ -66,8 +65,12 @@ def expected_outputs(model: Model, script: Script) -> Script:
         if model.frame_size:
             out["frames"] = (frames.start if starts else frames.push)(np.resize(obs, model.frame_size))
         mask, next_mask = (step["allowed"], step["next_allowed"]) if model.runtime_masks else (None, None)
-        out["policy_values"] = policy.values(model, weights, obs)
-        out["policy"] = policy.greedy(model, weights, obs, mask)
+        if model.action_ranges:
+            out["action"] = policy.values(model, weights, obs)
+            out["action_to_float"] = decode_action(model, out["action"])
+        else:
+            out["policy_values"] = policy.values(model, weights, obs)
+            out["policy"] = policy.greedy(model, weights, obs, mask)
         if not model.deployment.learner:
             continue
         out["reward_from_float"] = encode_reward(model, step["real_reward"])

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tinyrl_gen.envs.experience import Experience
 from tinyrl_gen.fixed import ACTIVATION_LIMIT, ACTIVATION_ONE, INT16_MAX, to_real
-from tinyrl_gen.model import Discrete, Model, Outcome
+from tinyrl_gen.model import Discrete, Model, Outcome, Table
 from tinyrl_gen.model.layout import Record, filled, learner_layout, mask_type, observation_type, record
 from tinyrl_gen.reference.conversions import encode_observation, encode_reward
 
@@ -77,7 +77,7 @@ def recording(model: Model, experience: Experience) -> Script:
         obs=encode_observation(model, experience.seen),
         next=encode_observation(model, experience.following),
         reward=encode_reward(model, experience.rewards),
-        action=experience.actions,
+        action=0 if model.action_ranges else experience.actions,
         outcome=experience.outcomes,
         allowed=experience.masks,
         next_allowed=experience.following_masks,
@@ -125,7 +125,7 @@ def extremes(model: Model, count: int) -> Script:
         if model.image:
             codes: tuple[list[int], float, float] = [0, 255], 0, channels[0].limit + 1
         else:
-            reach = min(2 * ACTIVATION_ONE if model.function.kind == "dqn" else INT16_MAX, 1.1 * channels[0].limit)
+            reach = min(INT16_MAX if isinstance(model.function, Table) else 2 * ACTIVATION_ONE, 1.1 * channels[0].limit)
             codes = [-(2**15), INT16_MAX, -ACTIVATION_LIMIT, ACTIVATION_LIMIT, 0], -reach, reach
         parts = {name: mix(*codes, model.obs_size) for name in ("obs", "next")}
         shares = mix([0, np.nan, np.inf, -np.inf, 1e30], -1.2, 1.2, len(channels))

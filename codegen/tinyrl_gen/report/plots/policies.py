@@ -7,7 +7,7 @@ from matplotlib.patches import Patch
 from numpy.typing import NDArray
 
 from tinyrl_gen.fixed import ACTIVATION_ONE, to_real
-from tinyrl_gen.model import Channel, Discrete, Model, Network
+from tinyrl_gen.model import Channel, Discrete, Model, Table
 from tinyrl_gen.reference import policy
 from tinyrl_gen.reference.conversions import Ints
 
@@ -63,7 +63,7 @@ def _over_states(figure: Figure, model: Model, space: Discrete, colours: Colours
 
 def _over_readings(figure: Figure, model: Model, channels: tuple[Channel, ...], colours: Colours) -> None:
     """A third reading that is a switch gets a panel for each position."""
-    reach = 5 * ACTIVATION_ONE // 4 if isinstance(model.function, Network) else 2**15
+    reach = 2**15 if isinstance(model.function, Table) else 5 * ACTIVATION_ONE // 4
     limits = np.array([min(channel.limit, reach) for channel in channels])
     leading = _by_sway(model, limits)[:3]
     switch = next((index for index in leading[::-1] if len(leading) == 3 and _positions(channels[index])), None)
@@ -112,7 +112,7 @@ def _label(channels: tuple[Channel, ...], index: int) -> str:
 def values_of(model: Model, observations: Ints) -> Ints:
     """Stacked frames are all alike, as when the readings hold steady."""
     observations = np.tile(observations, model.frames)
-    parts, weights = np.array_split(observations, 1 + len(observations) // 1024), np.array(model.weights)
+    parts, weights = np.array_split(observations, 1 + len(observations) // 1024), policy.constants(model)
     return np.concatenate([policy.evaluate(model, weights, part) for part in parts])
 
 

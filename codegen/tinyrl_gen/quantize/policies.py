@@ -1,0 +1,86 @@
+"""Gives a model a frozen network for its policy."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from tinyrl_gen.fixed import ACTION_ONE, ACTIVATION_ONE
+from tinyrl_gen.model import Frozen, Model, Network, Vector
+from tinyrl_gen.model.frozen import Bits, input_span
+from tinyrl_gen.model.ranges import headroom
+from tinyrl_gen.quantize.freezing import Outputs, freeze
+from tinyrl_gen.quantize.reshaping import Layers, balanced, paired, pruned
+from tinyrl_gen.real import Floats, RealNetwork
+from tinyrl_gen.reference import frozen as reference
+from tinyrl_gen.reference.conversions import Ints
+
+SAMPLES, FEWEST_SAMPLES = 8192, 128
+SAMPLED_ELEMENTS = 2**24  # in the patches of any one layer
+TOLERATED = 0.003  # of decisions changed, or of a continuous action's range, for the sake of short sums
+
+
+class Quantizer:
+    """A network, made ready once for rounding at any widths.
+
+    Its last layer is linear, or for continuous actions gives their ranges as -1 to 1.
+    """
+
+    def __init__(self, model: Model, layers: Layers, observations: Ints) -> None:
+        assert isinstance(model.function, Network | Frozen)
+        self._model, self._function = model, model.function
+        self._observations = _sample(observations, layers)
+        self.inputs = reference.inputs(model, self._function.coding, self._observations) / ACTIVATION_ONE
+        self.layers = paired(balanced(pruned(layers, *self._bounds())), self.inputs)
+
+    def at(self, widths: Sequence[Bits]) -> Model:
+        """Short sums make the M4 a fifth faster. They are taken if they cost next to nothing, whatever the target."""
+        model = self._quantized(widths, short=False)
+        if (
+            8 in widths[1:]
+            and self.error(quick := self._quantized(widths, short=True)) <= self.error(model) + TOLERATED
+        ):
+            model = quick
+        headroom(model)
+        return model
+
+    def error(self, model: Model) -> float:
+        """The share of samples with another action; for continuous ones, the mean error as a share of the range."""
+        assert model.frozen
+        found = reference.forward(model, model.frozen, self._observations)
+        wanted = RealNetwork(tuple(self.layers))(self.inputs)
+        if model.action_ranges:
+            return float(abs(found / ACTION_ONE - wanted.clip(-1, 1)).mean() / 2)
+        return float(np.mean(found.argmax(axis=1) != wanted.argmax(axis=1)))
+
+    def _quantized(self, widths: Sequence[Bits], *, short: bool) -> Model:
+        model, layers, can_learn = self._model, self.layers, isinstance(self._function, Network)
+        # What the actions' values share can dwarf their differences, and would take most of 8 bits.
+        if relative := widths[-1] == 8 and not model.action_ranges and model.actions.count > 1:
+            weights, biases = layers[-1].weights, layers[-1].biases
+            last = replace(layers[-1], weights=weights[1:] - weights[0], biases=biases[1:] - biases[0])
+            layers = balanced([*layers[:-1], last])
+        outputs = Outputs(model.value_fraction_bits if can_learn else None)
+        if model.action_ranges:
+            outputs = Outputs(ACTION_ONE.bit_length() - 1, ACTION_ONE)
+        span = input_span(self._function.coding, self.inputs.shape[1])
+        rounded, value_bits = freeze(layers, self.inputs, span, widths, outputs, short=short)
+        frozen = Frozen(self._function.coding, rounded, relative)
+        if can_learn:
+            return replace(model, narrowed=frozen)
+        return replace(model, function=frozen, reward_fraction_bits=value_bits)
+
+    def _bounds(self) -> tuple[Floats, Floats]:
+        """Of the inputs that the conversions can give."""
+        model = self._model
+        if isinstance(model.observation, Vector):
+            limits = np.array([channel.limit for channel in model.channels]) / ACTIVATION_ONE
+            return -limits, limits
+        return np.zeros(1), np.full(1, input_span(self._function.coding, 1)[1] / ACTIVATION_ONE)
+
+
+def _sample(observations: Ints, layers: Layers) -> Ints:
+    places = (layer.sweep.window.down * layer.sweep.window.across if layer.sweep else 1 for layer in layers)
+    widest = max(count * max(layer.weights.shape) for count, layer in zip(places, layers, strict=True))
+    count = max(FEWEST_SAMPLES, min(SAMPLES, SAMPLED_ELEMENTS // widest))
+    return observations.take(np.linspace(0, len(observations) - 1, min(count, len(observations)), dtype=int), axis=0)
