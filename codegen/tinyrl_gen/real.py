@@ -59,13 +59,13 @@ class RealNetwork:
         return np.asarray(found * self.gain + self.offset)
 
 
-def patches(sweep: Sweep | None, inputs: NDArray[Any]) -> NDArray[Any]:
+def patches(sweep: Sweep | None, inputs: NDArray[Any], padding: float = 0) -> NDArray[Any]:
     """A row of inputs for each sample, and in a convolution for each place."""
     if not sweep:
         return inputs
     window, (top, left, bottom, right) = sweep.window, sweep.padding
     widths = (0, 0), (top, bottom), (left, right), (0, 0)
-    maps = np.pad(inputs.reshape(-1, *sweep.reads), widths)
+    maps = np.pad(inputs.reshape(-1, *sweep.reads), widths, constant_values=padding)
     views = sliding_window_view(maps, (window.rows, window.columns), axis=(1, 2))[:, :: window.stride, :: window.stride]
     return views.transpose(0, 1, 2, 4, 5, 3).reshape(-1, window.rows * window.columns * window.depth)
 

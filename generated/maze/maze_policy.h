@@ -28,7 +28,7 @@ maze_action_t maze_policy(maze_state_t state);
 /* The discounted return expected from each action. A state out of range gives zeros. */
 void maze_policy_values(maze_state_t state, maze_value_t values[MAZE_ACTIONS]);
 
-/* The rest is shared with the learner. Firmware has no need of it. */
+/* The rest is shared between the generated files. Firmware has no need of it. */
 
 #define MAZE_WEIGHTS 36
 

@@ -28,7 +28,7 @@ maze_dqn_action_t maze_dqn_policy(maze_dqn_state_t state);
 /* The discounted return expected from each action. A state out of range gives zeros. */
 void maze_dqn_policy_values(maze_dqn_state_t state, maze_dqn_value_t values[MAZE_DQN_ACTIONS]);
 
-/* The rest is shared with the learner. Firmware has no need of it. */
+/* The rest is shared between the generated files. Firmware has no need of it. */
 
 #define MAZE_DQN_WEIGHTS 70
 #define MAZE_DQN_ACTIVATIONS 9 /* the inputs and hidden neurons */

@@ -9,6 +9,8 @@ from pathlib import Path
 from tinyrl_gen.targets import Target
 from tinyrl_gen.toolchain.compiler import run_tool
 
+KERNEL_STACK = 52  # bytes that a kernel in assembly pushes, of which the compiler knows nothing
+
 Graph = tuple[dict[str, int], list[tuple[str, str]]]  # each function's frame, and who calls whom
 
 
@@ -30,6 +32,7 @@ def deepest_stack(target: Target, objects: Iterable[Path], roots: Iterable[str])
 def _written_graph(path: Path) -> Graph:
     graph = path.with_suffix(".ci").read_text(encoding="utf-8", errors="replace")
     frames = {name: int(size) for name, size in re.findall(r'title: "([^"]+)" label: "[^"]*?(\d+) bytes \(', graph)}
+    frames |= {name: KERNEL_STACK for name, size in frames.items() if not size and re.search(r"layer\d+_kernel$", name)}
     return frames, re.findall(r'sourcename: "([^"]+)" targetname: "([^"]+)"', graph)
 
 
