@@ -38,9 +38,9 @@ static int32_t back_up(maze_reward_t reward, int32_t future)
     return reward * REWARD_TO_TARGET + (future >> DISCOUNT_BITS) * DISCOUNT + ((low * DISCOUNT) >> DISCOUNT_BITS);
 }
 
-static int32_t best_value(const maze_value_t values[MAZE_ACTIONS])
+static int best_value(const maze_value_t values[MAZE_ACTIONS])
 {
-    int32_t best = -INT16_MAX;
+    int best = -INT16_MAX;
 
     for (size_t i = 0; i < MAZE_ACTIONS; i++) {
         best = values[i] > best ? values[i] : best;
@@ -80,7 +80,7 @@ void maze_init_trained(maze_learner_t *learner, uint32_t seed)
 {
     start(learner, seed, TRAINED_EXPLORATION, TRAINED_RATE_SHIFT);
     for (size_t i = 0; i < MAZE_WEIGHTS; i++) {
-        learner->weights[i] = maze_weights[i];
+        learner->weights[i] = MAZE_READ(maze_weights[i]);
     }
 }
 
@@ -89,7 +89,7 @@ void maze_init_blank(maze_learner_t *learner, uint32_t seed)
     start(learner, seed, UINT16_MAX, RATE_SHIFT);
     for (size_t row = 0; row < MAZE_WEIGHTS / MAZE_ACTIONS; row++) {
         for (size_t i = 0; i < MAZE_ACTIONS; i++) {
-            learner->weights[row * MAZE_ACTIONS + i] = ((maze_allowed[row][0] >> i) & 1) ? 0 : MAZE_FORBIDDEN;
+            learner->weights[row * MAZE_ACTIONS + i] = ((MAZE_READ(maze_allowed[row][0]) >> i) & 1) ? 0 : MAZE_FORBIDDEN;
         }
     }
 }
@@ -102,7 +102,7 @@ maze_action_t maze_act(maze_learner_t *learner, maze_state_t state)
     const maze_value_t *values = &learner->weights[(size_t)state * MAZE_ACTIONS];
     const uint32_t draw = random_bits(learner);
     const int explore = (draw >> 16) < learner->exploration;
-    const int32_t good_enough = explore ? -INT16_MAX : best_value(values); /* never a forbidden action */
+    const int good_enough = explore ? -INT16_MAX : best_value(values); /* never a forbidden action */
     size_t choice = (size_t)(((draw & 0xFFFFu) * MAZE_ACTIONS) >> 16);
 
     if (learner->exploration >= EXPLORATION_FLOOR + EXPLORATION_DECAY && !(learner->flags & FIXED_EXPLORATION)) {
@@ -177,7 +177,7 @@ maze_reward_t maze_reward_from_milli(int32_t thousandths)
 typedef char the_learner_must_have_no_hidden_padding[sizeof(maze_learner_t) == MAZE_SAVE_CRC - MAZE_SAVE_HEADER ? 1 : -1];
 
 /* "TRL", the format's version, and the layout's id. */
-static const uint8_t save_header[MAZE_SAVE_HEADER] = {0x54, 0x52, 0x4C, 0x01, 0x3C, 0x20, 0xF2, 0x13};
+static const uint8_t save_header[MAZE_SAVE_HEADER] MAZE_FLASH = {0x54, 0x52, 0x4C, 0x01, 0x3C, 0x20, 0xF2, 0x13};
 
 /* Where a byte of the save lies in the learner. */
 static size_t place(size_t at)
@@ -218,7 +218,7 @@ uint8_t maze_save_byte(const maze_learner_t *learner, size_t at, uint32_t crc)
     if (at >= MAZE_SAVE_CRC) {
         return (uint8_t)(~crc >> (8u * (at - MAZE_SAVE_CRC)));
     }
-    return at < MAZE_SAVE_HEADER ? save_header[at] : ((const uint8_t *)learner)[place(at)];
+    return at < MAZE_SAVE_HEADER ? MAZE_READ(save_header[at]) : ((const uint8_t *)learner)[place(at)];
 }
 
 void maze_load_byte(maze_learner_t *learner, size_t at, uint8_t byte)
@@ -245,7 +245,7 @@ bool maze_load(maze_learner_t *learner, const uint8_t *bytes, size_t size)
     uint32_t crc = UINT32_MAX;
 
     for (size_t at = 0; at < MAZE_SAVE_SIZE; at++) {
-        if (at >= size || (at < MAZE_SAVE_HEADER && bytes[at] != save_header[at])) {
+        if (at >= size || (at < MAZE_SAVE_HEADER && bytes[at] != MAZE_READ(save_header[at]))) {
             return false;
         }
         crc = maze_crc(crc, bytes[at]);

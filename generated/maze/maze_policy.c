@@ -5,14 +5,34 @@
 
 typedef char right_shifts_must_keep_the_sign[-2 >> 1 == -1 ? 1 : -1];
 
-const uint8_t maze_allowed[MAZE_STATES][MAZE_MASK_SIZE] = {
+const uint8_t maze_allowed[MAZE_STATES][MAZE_MASK_SIZE] MAZE_FLASH = {
     {0x10}, {0x28}, {0x08}, {0x16}, {0x29}, {0x32},
 };
+
+#if defined(__AVR__)
+/* The policy's weights are in flash, and a learner's in RAM. So that the same code can tell them apart,
+ * the policy's are given the highest addresses, where there is no RAM. */
+#define TRAINED_AT (UINT16_MAX - sizeof maze_weights)
+#define TRAINED ((const int16_t *)TRAINED_AT)
+#define WEIGHT(weight) read_weight(&(weight))
+
+typedef char ram_must_end_below_them[RAMEND < TRAINED_AT ? 1 : -1];
+
+static inline __attribute__((always_inline)) int16_t read_weight(const int16_t *weight)
+{
+    const uintptr_t at = (uintptr_t)weight;
+
+    return at < TRAINED_AT ? *weight : (int16_t)pgm_read_word((uintptr_t)maze_weights + (at - TRAINED_AT));
+}
+#else
+#define TRAINED maze_weights
+#define WEIGHT(weight) (weight)
+#endif
 
 #define NO MAZE_FORBIDDEN
 
 /* A row for each state, a column for each action. */
-const int16_t maze_weights[MAZE_WEIGHTS] = {
+const int16_t maze_weights[MAZE_WEIGHTS] MAZE_FLASH = {
        NO,    NO,    NO,    NO, 16381,    NO,
        NO,    NO,    NO, 13105,    NO, 20477,
        NO,    NO,    NO, 13105,    NO,    NO,
@@ -22,7 +42,7 @@ const int16_t maze_weights[MAZE_WEIGHTS] = {
 };
 
 /* The best action of each row, so that deciding does not link the values. */
-static const maze_action_t decisions[] = {
+static const maze_action_t decisions[] MAZE_FLASH = {
     4, 5, 3, 1, 5, 5,
 };
 
@@ -31,7 +51,7 @@ void maze_evaluate(const int16_t *weights, maze_state_t state, maze_value_t valu
     const int16_t *row = &weights[(size_t)state * MAZE_ACTIONS];
 
     for (size_t i = 0; i < MAZE_ACTIONS; i++) {
-        values[i] = row[i];
+        values[i] = WEIGHT(row[i]);
     }
 }
 
@@ -52,7 +72,7 @@ maze_action_t maze_policy(maze_state_t state)
     if (state >= MAZE_STATES) {
         return 0;
     }
-    return decisions[(size_t)state];
+    return MAZE_READ(decisions[(size_t)state]);
 }
 
 void maze_policy_values(maze_state_t state, maze_value_t values[MAZE_ACTIONS])
@@ -63,5 +83,5 @@ void maze_policy_values(maze_state_t state, maze_value_t values[MAZE_ACTIONS])
         }
         return;
     }
-    maze_evaluate(maze_weights, state, values);
+    maze_evaluate(TRAINED, state, values);
 }

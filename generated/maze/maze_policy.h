@@ -7,6 +7,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#if defined(__AVR__)
+#include <avr/pgmspace.h>
+#endif
 
 #ifdef __cplusplus
 extern "C" {
@@ -30,10 +33,32 @@ void maze_policy_values(maze_state_t state, maze_value_t values[MAZE_ACTIONS]);
 
 /* The rest is shared between the generated files. Firmware has no need of it. */
 
+/* An AVR keeps constants out of RAM only if it is told to, and then reads them with other instructions. */
+#if defined(__AVR__)
+static inline __attribute__((always_inline)) void *maze_from_flash(void *to, const void *from, size_t size)
+{
+    if (size == sizeof(uint16_t)) {
+        *(uint16_t *)to = pgm_read_word(from);
+        return to;
+    }
+    for (size_t i = 0; i < size; i++) {
+        ((uint8_t *)to)[i] = pgm_read_byte((const uint8_t *)from + i);
+    }
+    return to;
+}
+
+#define MAZE_FLASH PROGMEM
+#define MAZE_READ(number) \
+    __extension__({ __typeof__((__typeof__(number))0) copy_; maze_from_flash(&copy_, &(number), sizeof copy_); copy_; })
+#else
+#define MAZE_FLASH
+#define MAZE_READ(number) (number)
+#endif
+
 #define MAZE_WEIGHTS 36
 
-extern const int16_t maze_weights[MAZE_WEIGHTS];
-extern const uint8_t maze_allowed[MAZE_STATES][MAZE_MASK_SIZE];
+extern const int16_t maze_weights[MAZE_WEIGHTS] MAZE_FLASH;
+extern const uint8_t maze_allowed[MAZE_STATES][MAZE_MASK_SIZE] MAZE_FLASH;
 
 void maze_evaluate(const int16_t *weights, maze_state_t state, maze_value_t values[MAZE_ACTIONS]);
 size_t maze_best(const maze_value_t values[MAZE_ACTIONS]);

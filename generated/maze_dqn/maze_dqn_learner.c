@@ -136,7 +136,7 @@ void maze_dqn_init_trained(maze_dqn_learner_t *learner, uint32_t seed)
 {
     start(learner, seed, TRAINED_EXPLORATION, TRAINED_RATE_SHIFT);
     for (size_t i = 0; i < MAZE_DQN_WEIGHTS; i++) {
-        learner->weights[i] = maze_dqn_weights[i];
+        learner->weights[i] = MAZE_DQN_READ(maze_dqn_weights[i]);
     }
 }
 
@@ -203,7 +203,7 @@ void maze_dqn_learn(maze_dqn_learner_t *learner, maze_dqn_state_t state, maze_dq
     if (state >= MAZE_DQN_STATES || next >= MAZE_DQN_STATES || action >= MAZE_DQN_ACTIONS || (learner->flags & FROZEN)) {
         return;
     }
-    if (!((maze_dqn_allowed[state][0] >> action) & 1)) {
+    if (!((MAZE_DQN_READ(maze_dqn_allowed[state][0]) >> action) & 1)) {
         return;
     }
     update(learner, state, action,
@@ -236,7 +236,7 @@ maze_dqn_reward_t maze_dqn_reward_from_milli(int32_t thousandths)
 typedef char the_learner_must_have_no_hidden_padding[sizeof(maze_dqn_learner_t) == MAZE_DQN_SAVE_CRC - MAZE_DQN_SAVE_HEADER ? 1 : -1];
 
 /* "TRL", the format's version, and the layout's id. */
-static const uint8_t save_header[MAZE_DQN_SAVE_HEADER] = {0x54, 0x52, 0x4C, 0x01, 0x8F, 0xBC, 0x81, 0x85};
+static const uint8_t save_header[MAZE_DQN_SAVE_HEADER] MAZE_DQN_FLASH = {0x54, 0x52, 0x4C, 0x01, 0x8F, 0xBC, 0x81, 0x85};
 
 /* Where a byte of the save lies in the learner. */
 static size_t place(size_t at)
@@ -277,7 +277,7 @@ uint8_t maze_dqn_save_byte(const maze_dqn_learner_t *learner, size_t at, uint32_
     if (at >= MAZE_DQN_SAVE_CRC) {
         return (uint8_t)(~crc >> (8u * (at - MAZE_DQN_SAVE_CRC)));
     }
-    return at < MAZE_DQN_SAVE_HEADER ? save_header[at] : ((const uint8_t *)learner)[place(at)];
+    return at < MAZE_DQN_SAVE_HEADER ? MAZE_DQN_READ(save_header[at]) : ((const uint8_t *)learner)[place(at)];
 }
 
 void maze_dqn_load_byte(maze_dqn_learner_t *learner, size_t at, uint8_t byte)
@@ -304,7 +304,7 @@ bool maze_dqn_load(maze_dqn_learner_t *learner, const uint8_t *bytes, size_t siz
     uint32_t crc = UINT32_MAX;
 
     for (size_t at = 0; at < MAZE_DQN_SAVE_SIZE; at++) {
-        if (at >= size || (at < MAZE_DQN_SAVE_HEADER && bytes[at] != save_header[at])) {
+        if (at >= size || (at < MAZE_DQN_SAVE_HEADER && bytes[at] != MAZE_DQN_READ(save_header[at]))) {
             return false;
         }
         crc = maze_dqn_crc(crc, bytes[at]);

@@ -5,9 +5,29 @@
 
 typedef char right_shifts_must_keep_the_sign[-2 >> 1 == -1 ? 1 : -1];
 
-const uint8_t maze_dqn_allowed[MAZE_DQN_STATES][MAZE_DQN_MASK_SIZE] = {
+const uint8_t maze_dqn_allowed[MAZE_DQN_STATES][MAZE_DQN_MASK_SIZE] MAZE_DQN_FLASH = {
     {0x10}, {0x28}, {0x08}, {0x16}, {0x29}, {0x32},
 };
+
+#if defined(__AVR__)
+/* The policy's weights are in flash, and a learner's in RAM. So that the same code can tell them apart,
+ * the policy's are given the highest addresses, where there is no RAM. */
+#define TRAINED_AT (UINT16_MAX - sizeof maze_dqn_weights)
+#define TRAINED ((const int16_t *)TRAINED_AT)
+#define WEIGHT(weight) read_weight(&(weight))
+
+typedef char ram_must_end_below_them[RAMEND < TRAINED_AT ? 1 : -1];
+
+static inline __attribute__((always_inline)) int16_t read_weight(const int16_t *weight)
+{
+    const uintptr_t at = (uintptr_t)weight;
+
+    return at < TRAINED_AT ? *weight : (int16_t)pgm_read_word((uintptr_t)maze_dqn_weights + (at - TRAINED_AT));
+}
+#else
+#define TRAINED maze_dqn_weights
+#define WEIGHT(weight) (weight)
+#endif
 
 #define ONE INT32_C(1024) /* an activation of 1.0 */
 
@@ -25,7 +45,7 @@ const uint8_t maze_dqn_allowed[MAZE_DQN_STATES][MAZE_DQN_MASK_SIZE] = {
 #define LAYER2_READS 1u /* index of its first input among the activations */
 #define LAYER2_BITS 12u /* fraction bits of a weight */
 
-const int16_t maze_dqn_weights[MAZE_DQN_WEIGHTS] = {
+const int16_t maze_dqn_weights[MAZE_DQN_WEIGHTS] MAZE_DQN_FLASH = {
     /* Layer 1: 1 weight for each of 8 neurons */
      1371, -1240,  -767,  1184,   537, -2003,  -339,   419,
     /* and their biases */
@@ -74,7 +94,7 @@ static int32_t dot(const int16_t *weights, const int16_t *inputs, size_t count, 
     } while (offset != 0u);
 #else
     for (size_t i = 0; i < count; i++) {
-        sum += (int32_t)weights[i] * inputs[i];
+        sum += (int32_t)WEIGHT(weights[i]) * inputs[i];
     }
 #endif
     return sum;
@@ -85,9 +105,9 @@ void maze_dqn_hidden(const int16_t *weights, maze_dqn_state_t state, int16_t *ac
     activations[0] = (int16_t)(state * STATE_STEP);
     for (size_t i = 0; i < LAYER1_NEURONS; i++) {
         const int16_t *row = &weights[LAYER1_MATRIX + i * LAYER1_INPUTS];
-        int32_t sum = weights[LAYER1_BIASES + i] * ONE;
+        int32_t sum = WEIGHT(weights[LAYER1_BIASES + i]) * ONE;
 
-        sum += (int32_t)row[0] * activations[0];
+        sum += (int32_t)WEIGHT(row[0]) * activations[0];
         activations[LAYER2_READS + i] = activate(sum, LAYER1_BITS);
     }
 }
@@ -96,7 +116,7 @@ maze_dqn_value_t maze_dqn_output(const int16_t *weights, const int16_t *activati
 {
     const int16_t *row = &weights[LAYER2_MATRIX + action * LAYER2_INPUTS];
 
-    return to_value(dot(row, &activations[LAYER2_READS], LAYER2_INPUTS, weights[LAYER2_BIASES + action] * ONE));
+    return to_value(dot(row, &activations[LAYER2_READS], LAYER2_INPUTS, WEIGHT(weights[LAYER2_BIASES + action]) * ONE));
 }
 
 void maze_dqn_evaluate(const int16_t *weights, maze_dqn_state_t state, maze_dqn_value_t values[MAZE_DQN_ACTIONS])
@@ -105,7 +125,7 @@ void maze_dqn_evaluate(const int16_t *weights, maze_dqn_state_t state, maze_dqn_
 
     maze_dqn_hidden(weights, state, activations);
     for (size_t i = 0; i < MAZE_DQN_ACTIONS; i++) {
-        values[i] = ((maze_dqn_allowed[state][0] >> i) & 1) ? maze_dqn_output(weights, activations, i) : MAZE_DQN_FORBIDDEN;
+        values[i] = ((MAZE_DQN_READ(maze_dqn_allowed[state][0]) >> i) & 1) ? maze_dqn_output(weights, activations, i) : MAZE_DQN_FORBIDDEN;
     }
 }
 
@@ -128,7 +148,7 @@ maze_dqn_action_t maze_dqn_policy(maze_dqn_state_t state)
     }
     maze_dqn_value_t values[MAZE_DQN_ACTIONS];
 
-    maze_dqn_evaluate(maze_dqn_weights, state, values);
+    maze_dqn_evaluate(TRAINED, state, values);
     return (maze_dqn_action_t)maze_dqn_best(values);
 }
 
@@ -140,5 +160,5 @@ void maze_dqn_policy_values(maze_dqn_state_t state, maze_dqn_value_t values[MAZE
         }
         return;
     }
-    maze_dqn_evaluate(maze_dqn_weights, state, values);
+    maze_dqn_evaluate(TRAINED, state, values);
 }

@@ -7,6 +7,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#if defined(__AVR__)
+#include <avr/pgmspace.h>
+#endif
 
 #ifdef __cplusplus
 extern "C" {
@@ -30,11 +33,33 @@ void maze_dqn_policy_values(maze_dqn_state_t state, maze_dqn_value_t values[MAZE
 
 /* The rest is shared between the generated files. Firmware has no need of it. */
 
+/* An AVR keeps constants out of RAM only if it is told to, and then reads them with other instructions. */
+#if defined(__AVR__)
+static inline __attribute__((always_inline)) void *maze_dqn_from_flash(void *to, const void *from, size_t size)
+{
+    if (size == sizeof(uint16_t)) {
+        *(uint16_t *)to = pgm_read_word(from);
+        return to;
+    }
+    for (size_t i = 0; i < size; i++) {
+        ((uint8_t *)to)[i] = pgm_read_byte((const uint8_t *)from + i);
+    }
+    return to;
+}
+
+#define MAZE_DQN_FLASH PROGMEM
+#define MAZE_DQN_READ(number) \
+    __extension__({ __typeof__((__typeof__(number))0) copy_; maze_dqn_from_flash(&copy_, &(number), sizeof copy_); copy_; })
+#else
+#define MAZE_DQN_FLASH
+#define MAZE_DQN_READ(number) (number)
+#endif
+
 #define MAZE_DQN_WEIGHTS 70
 #define MAZE_DQN_ACTIVATIONS 9 /* the inputs and hidden neurons */
 
-extern const int16_t maze_dqn_weights[MAZE_DQN_WEIGHTS];
-extern const uint8_t maze_dqn_allowed[MAZE_DQN_STATES][MAZE_DQN_MASK_SIZE];
+extern const int16_t maze_dqn_weights[MAZE_DQN_WEIGHTS] MAZE_DQN_FLASH;
+extern const uint8_t maze_dqn_allowed[MAZE_DQN_STATES][MAZE_DQN_MASK_SIZE] MAZE_DQN_FLASH;
 
 void maze_dqn_hidden(const int16_t *weights, maze_dqn_state_t state, int16_t *activations);
 maze_dqn_value_t maze_dqn_output(const int16_t *weights, const int16_t *activations, size_t action);

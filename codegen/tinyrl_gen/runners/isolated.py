@@ -9,7 +9,7 @@ import cffi
 
 if __name__ == "__main__":
     ffi = cffi.FFI()
-    ffi.cdef("void run(const void *in, void *out, uint32_t count);")
+    ffi.cdef("void run(const void *in, void *out, unsigned count);")
     library, steps, output_size = sys.argv[1:]
     outputs = ffi.new("char[]", int(output_size))
     getattr(ffi.dlopen(library), "run")(sys.stdin.buffer.read(), outputs, int(steps))  # noqa: B009
