@@ -7,9 +7,9 @@ from tinyrl_gen.errors import CheckError, InputError
 
 if TYPE_CHECKING:
     from tinyrl_gen.output import Output, load
-    from tinyrl_gen.pipeline import build, init, maze
+    from tinyrl_gen.pipeline import build, import_model, init, maze
 
-__all__ = ["CheckError", "InputError", "Output", "build", "init", "load", "maze"]
+__all__ = ["CheckError", "InputError", "Output", "build", "import_model", "init", "load", "maze"]
 
 
 def __getattr__(name: str) -> Any:

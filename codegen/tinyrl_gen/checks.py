@@ -7,10 +7,10 @@ import numpy as np
 from tinyrl_gen.emit import c_files
 from tinyrl_gen.envs.problem import Problem
 from tinyrl_gen.envs.returns import derive_seed, measure, random_score, rule_policy
-from tinyrl_gen.envs.simulator import Simulator
+from tinyrl_gen.envs.simulator import Policy, Simulator
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.model import Discrete, Model
-from tinyrl_gen.model.score import Returns
+from tinyrl_gen.model.score import Returns, Score
 from tinyrl_gen.options import Options
 from tinyrl_gen.report.report import Coverage, Report
 from tinyrl_gen.runners.agents import as_firmware, frozen_policy
@@ -93,12 +93,18 @@ def measure_returns(model: Model, files: dict[str, str], problem: Problem, optio
     if not (simulator := problem.simulator):
         return None
     policy, measured_on = frozen_policy(model, files)
-    seed = derive_seed(options.seed, "test")
-    length = (options.episodes, 0, math.inf) if options.episodes else DEFAULT_LENGTH
     with as_firmware(simulator, model):
-        score = measure(simulator, policy, seed, *length)
-        rule = problem.rule and measure(simulator, rule_policy(simulator, problem.rule), seed, score.episodes)
-        return Returns(score, random_score(simulator, options.seed), simulator.episode_limit, measured_on, rule)
+        own = score(simulator, policy, options)
+        rule = problem.rule and score(simulator, rule_policy(simulator, problem.rule), options, own.episodes)
+        return Returns(own, random_score(simulator, options.seed), simulator.episode_limit, measured_on, rule)
+
+
+def score(simulator: Simulator, policy: Policy, options: Options, episodes: int | None = None) -> Score:
+    """On the episodes that judge an agent."""
+    count = episodes or options.episodes
+    return measure(
+        simulator, policy, derive_seed(options.seed, "test"), *((count, 0, math.inf) if count else DEFAULT_LENGTH)
+    )
 
 
 def check_return(report: Report, options: Options) -> None:

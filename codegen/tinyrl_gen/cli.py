@@ -36,18 +36,23 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "update-every": {"metavar": "N", "help": "Environment steps per update on the host."},
     "target": {"metavar": "CORE", "help": f"{', '.join(TARGETS)}. A build's default is cortex-m0plus."},
     "optimize": {"metavar": "size|speed", "help": "A build's default is size."},
+    "bits": {"metavar": "8|16|auto", "help": "Of a policy's weights. Default: the narrowest that keeps the return."},
     "learner/--no-learner": {"default": None, "help": "Whether to emit learning on the device. A build does."},
     "flash": {"metavar": "BYTES", "help": "Budget for the linked code on the target; 2K works."},
     "ram": {"metavar": "BYTES", "help": "The same for RAM, stack included."},
     "min-return": {"metavar": "R", "help": "Fail unless the generated C reaches this mean return."},
     "episodes": {"metavar": "N", "help": "Episodes to measure the return on. Default: at least 100."},
-    "env": {"metavar": "PROBLEM", "help": "The problem to play. Needed for your own files."},
+    "env": {"metavar": "PROBLEM", "help": "The problem to play: a Gymnasium id, an example or your own file."},
+    "calibration": {"metavar": "OBS.npy", "help": "Observations that the policy will meet, a row for each."},
+    "normalize": {"metavar": "FILE|none", "help": "VecNormalize statistics. Default: those beside the model."},
+    "activation": {"metavar": "relu|tanh", "help": "For a file that does not record it. Default relu."},
     "save": {"metavar": "FILE", "help": "Use what a device learned: NAME_save's bytes, or a dump of the store."},
     "allow-unchecked": {"is_flag": True, "help": "Pass even if a compiler or the emulator is missing."},
     "json": {"is_flag": True, "help": "Print the report as JSON, and nothing else."},
 }
 EMITTING = ("name", "out", "target", "optimize", "learner/--no-learner", "flash", "ram")
-TRAINING = ("seed", "agent", "hidden", "discount", "goal", "steps", "batch", "update-every", "min-return", "episodes")
+JUDGING = ("min-return", "episodes")
+TRAINING = ("seed", "agent", "hidden", "discount", "goal", "steps", "batch", "update-every", *JUDGING)
 
 
 def options(*names: str) -> Callable[[Command], Command]:
@@ -72,7 +77,7 @@ def main() -> None:
 
 @main.command()
 @click.argument("file", required=False)
-@options(*TRAINING, *EMITTING)
+@options(*TRAINING, "bits", *EMITTING)
 def maze(file: str | None, **given: Any) -> None:
     """Build an agent for the six rooms, or for a maze file."""
     _build("maze", file, **given)
@@ -80,10 +85,20 @@ def maze(file: str | None, **given: Any) -> None:
 
 @main.command()
 @click.argument("problem")
-@options(*TRAINING, "frames", "resume", *EMITTING)
+@options(*TRAINING, "frames", "resume", "bits", *EMITTING)
 def build(problem: str, **given: Any) -> None:
     """Train, emit, verify, size and plot. PROBLEM is a problem file, an example, a Gymnasium id or a CSV log."""
     _build("build", problem, **given)
+
+
+@main.command("import")
+@click.argument("model")
+@options("env", "calibration", "normalize", "activation", "bits", "seed", "discount", "goal", *JUDGING, *EMITTING)
+def import_model(model: str, json: bool, **given: Any) -> None:
+    """The same from a model trained elsewhere: Stable-Baselines3, ONNX, PyTorch, safetensors, .npz or a Q-table."""
+    with _running(json):
+        output = tinyrl_gen.import_model(model, **given)
+    _show(output.report, json, f"Files are in {output.folder}")
 
 
 @main.command()

@@ -48,6 +48,7 @@ Bytes = Annotated[int, BeforeValidator(_bytes), Field(gt=0)]
 Frames = Annotated[int, Field(ge=1, le=MOST_FRAMES)]
 Crop = Annotated[tuple[Steps, Steps, Count, Count], BeforeValidator(_listed)]
 Downscale = Annotated[int, Field(ge=1, le=MOST_DOWNSCALE)]
+Bits = Annotated[Literal[8, 16, "auto"], BeforeValidator(lambda bits: int(bits) if str(bits).isdecimal() else bits)]
 Goals = Annotated[tuple[Annotated[tuple[int, int], BeforeValidator(_listed)], ...], BeforeValidator(_cells)]
 
 
@@ -80,6 +81,7 @@ class Options(Schema):
     update_every: Count | None = None
     target: TargetName | None = None
     optimize: Goal | None = None
+    bits: Bits | None = None
     learner: bool | None = None
     flash: Bytes | None = None
     ram: Bytes | None = None
@@ -92,6 +94,11 @@ class Options(Schema):
             raise InputError(f"--agent {self.agent} has no hidden layers: leave out --hidden, or use --agent dqn")
         given = {key: getattr(self, key) for key in self.model_fields_set}
         return defaults.model_copy(update=given | ({"agent": "dqn"} if self.hidden else {}))
+
+    def only(self, command: str, taken: str) -> "Options":
+        if stray := self.model_fields_set - set(taken.split()):
+            raise InputError(f"{command} has no option {min(stray)}: it takes {', '.join(taken.split())}")
+        return self
 
     def deployment(self, base: Deployment) -> Deployment:
         return Deployment(

@@ -43,21 +43,26 @@ class Output:
     def emit(self, *, out: Location | None = None, **given: Any) -> "Output":
         if self.from_device and out is None:
             raise InputError("a device's save would replace the trained model: say where to write it with --out")
-        options, model = _options("emit", given, "name target optimize learner flash ram"), self.saved.model
+        options, model = Options.parse(given).only("emit", "name target optimize learner flash ram"), self.saved.model
         model = replace(model, name=options.name or model.name, deployment=options.deployment(model.deployment))
+        if model.deployment.learner and not model.can_learn:
+            raise InputError(f"{model.name} only decides, and has no values to learn from: leave out --learner")
         return publish(self.folder if out is None else Path(out), replace(self.saved, model=model), options)
 
     def verify(self, *, allow_unchecked: bool = False, **given: Any) -> Report:
-        report = self._measured(_options("verify", given, "target flash ram"), text=True)
+        report = self._measured(Options.parse(given).only("verify", "target flash ram"), text=True)
         if not allow_unchecked:
             checks.require_checked(report)
         return _passed(report)
 
     def size(self, **given: Any) -> Report:
-        return _passed(self._measured(_options("size", given, "target flash ram"), text=False))
+        return _passed(self._measured(Options.parse(given).only("size", "target flash ram"), text=False))
 
     def eval(self, env: Named | None = None, **given: Any) -> Report:
-        report, options = Report.of(self.saved.model), _options("eval", given, "seed episodes min_return goal")
+        report, options = (
+            Report.of(self.saved.model),
+            Options.parse(given).only("eval", "seed episodes min_return goal"),
+        )
         if options.goal and env is None:
             raise InputError("--goal goes with --env, which names the maze file")
         problem = self._own_problem() if env is None else open_problem(env, options.goal)
@@ -147,13 +152,6 @@ def keep_partial(destination: Path, saved: Saved, report: Report, error: BaseExc
         error.add_note(f"what was learned is in {partial}")
     except InputError as second:
         error.add_note(f"what was learned could not be kept: {second}")
-
-
-def _options(command: str, given: dict[str, Any], taken: str) -> Options:
-    options = Options.parse(given)
-    if stray := options.model_fields_set - set(taken.split()):
-        raise InputError(f"{command} has no option {min(stray)}: it takes {', '.join(taken.split())}")
-    return options
 
 
 def _passed(report: Report) -> Report:

@@ -146,6 +146,7 @@ class Training(Schema):
 class Device(Schema):
     target: Annotated[option.TargetName, ANY_CASE] | None = None
     optimize: Annotated[option.Goal, ANY_CASE] | None = None
+    bits: Annotated[option.Bits, ANY_CASE] | None = None
     learner: bool | None = None
     flash: option.Bytes | None = None
     ram: option.Bytes | None = None

@@ -7,7 +7,6 @@ from functools import cache
 from itertools import islice
 from typing import Any
 
-import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 

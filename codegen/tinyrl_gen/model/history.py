@@ -23,6 +23,8 @@ class Training:
     shipped_at: int | None = None  # the step of the checkpoint that became the model
     saturated: dict[str, float] = field(default_factory=dict)  # the share of each kind of number at its limit
     log_coverage: dict[str, float] = field(default_factory=dict)
+    imported: str = ""  # the name of the model, if it was trained elsewhere
+    notes: tuple[str, ...] = ()  # what was assumed
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,11 @@ class Score:
         variance = math.fsum((value - mean) ** 2 for value in returns) / max(1, count - 1)
         return cls(mean, math.sqrt(variance / count), count)
 
+    @property
+    def tolerance(self) -> float:
+        """How much of it may be lost: 2%, or two standard errors of a difference between two such scores."""
+        return max(0.02 * abs(self.mean), 2 * math.sqrt(2) * self.standard_error)
+
     def beats(self, other: "Score", errors: float = 3) -> bool:
         """By more than this many standard errors."""
         return self.mean - other.mean > errors * math.hypot(self.standard_error, other.standard_error)
@@ -33,3 +38,4 @@ class Returns:
     episode_limit: int
     measured_on: str
     rule: Score | None = None  # of the user's own rule, on the same episodes
+    original: Score | None = None  # on those too: of the imported model, or of the network before it was narrowed

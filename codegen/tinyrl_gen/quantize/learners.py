@@ -12,16 +12,20 @@ from tinyrl_gen.model.sweep import Sweep
 from tinyrl_gen.quantize.reshaping import Layers, rescaled
 from tinyrl_gen.quantize.rounding import Rounder
 from tinyrl_gen.real import Floats, RealLayer, patches
+from tinyrl_gen.reference import frozen
+from tinyrl_gen.reference.conversions import Ints
 from tinyrl_gen.reference.network import split
 
 USUAL_ACTIVATION, USUAL_VALUE = 3.0, 6.0  # the largest on the samples; the formats end at 8
 ROOM_TO_GROW = 1.25
+PROBES = 512
 FEWEST_BITS = OUTPUT_BITS - ACTIVATION_BITS  # of fraction in a weight
 
 
-def real_layers(model: Model, network: Network, inputs: Floats) -> Layers:
-    """Its values are in the reward's unit. A layer's saturation is kept only if these inputs reach it."""
+def real_layers(model: Model, network: Network, observations: Ints) -> Layers:
+    """Its values are in the reward's unit. A layer's saturation is kept only if these observations reach it."""
     layers, ceiling = Layers(), ACTIVATION_LIMIT / ACTIVATION_ONE
+    inputs = frozen.inputs(model, network.coding, observations[-PROBES:]) / ACTIVATION_ONE
     for layer, matrix, biases in split(network, np.array(model.weights)):
         step, sweep = to_real(1, layer.fraction_bits), Sweep(layer.window) if layer.window else None
         inputs = (real := RealLayer(matrix.astype(float) * step, biases.astype(float) * step, "relu", ceiling, sweep))(

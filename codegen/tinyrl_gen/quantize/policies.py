@@ -28,9 +28,9 @@ class Quantizer:
 
     def __init__(self, model: Model, layers: Layers, observations: Ints) -> None:
         assert isinstance(model.function, Network | Frozen)
-        self._model, self._function = model, model.function
+        self.model, self._coding = model, model.function.coding
         self._observations = _sample(observations, layers)
-        self.inputs = reference.inputs(model, self._function.coding, self._observations) / ACTIVATION_ONE
+        self.inputs = reference.inputs(model, self._coding, self._observations) / ACTIVATION_ONE
         self.layers = paired(balanced(pruned(layers, *self._bounds())), self.inputs)
 
     def at(self, widths: Sequence[Bits]) -> Model:
@@ -54,7 +54,7 @@ class Quantizer:
         return float(np.mean(found.argmax(axis=1) != wanted.argmax(axis=1)))
 
     def _quantized(self, widths: Sequence[Bits], *, short: bool) -> Model:
-        model, layers, can_learn = self._model, self.layers, isinstance(self._function, Network)
+        model, layers, can_learn = self.model, self.layers, isinstance(self.model.function, Network)
         # What the actions' values share can dwarf their differences, and would take most of 8 bits.
         if relative := widths[-1] == 8 and not model.action_ranges and model.actions.count > 1:
             weights, biases = layers[-1].weights, layers[-1].biases
@@ -63,20 +63,20 @@ class Quantizer:
         outputs = Outputs(model.value_fraction_bits if can_learn else None)
         if model.action_ranges:
             outputs = Outputs(ACTION_ONE.bit_length() - 1, ACTION_ONE)
-        span = input_span(self._function.coding, self.inputs.shape[1])
+        span = input_span(self._coding, self.inputs.shape[1])
         rounded, value_bits = freeze(layers, self.inputs, span, widths, outputs, short=short)
-        frozen = Frozen(self._function.coding, rounded, relative)
+        frozen = Frozen(self._coding, rounded, relative)
         if can_learn:
             return replace(model, narrowed=frozen)
         return replace(model, function=frozen, reward_fraction_bits=value_bits)
 
     def _bounds(self) -> tuple[Floats, Floats]:
         """Of the inputs that the conversions can give."""
-        model = self._model
+        model = self.model
         if isinstance(model.observation, Vector):
             limits = np.array([channel.limit for channel in model.channels]) / ACTIVATION_ONE
             return -limits, limits
-        return np.zeros(1), np.full(1, input_span(self._function.coding, 1)[1] / ACTIVATION_ONE)
+        return np.zeros(1), np.full(1, input_span(self._coding, 1)[1] / ACTIVATION_ONE)
 
 
 def _sample(observations: Ints, layers: Layers) -> Ints:

@@ -40,6 +40,7 @@ class Report:
     name: str
     kind: str
     agent: str
+    bits: list[int]  # of the weights in each layer of the policy
     discount: float
     observations: list[str]
     frames: int  # how many are stacked, for an image or a stacked vector; else 0
@@ -64,6 +65,7 @@ class Report:
             model.name,
             model.function.kind,
             model.description,
+            [layer.bits for layer in model.frozen.layers] if model.frozen else [16],
             round(model.real_discount, 4),
             identifiers([channel.name for channel in model.channels]),
             model.frames if model.image or model.frame_size else 0,

@@ -26,7 +26,11 @@ def summary(report: Report, *, in_full: bool = False) -> RenderableType:
 
 def _facts(report: Report) -> Iterator[tuple[str, str] | tuple[str, str, str]]:
     if training := report.training:
-        yield "Training", f"{training.steps:,} steps; {training.stopped}"
+        if training.imported:
+            yield "Imported", training.imported
+        else:
+            yield "Training", f"{training.steps:,} steps; {training.stopped}"
+        yield from (("Note", note) for note in training.notes)
         if log := training.log_coverage:
             states, actions = ", ".join(report.observations), ", ".join(report.actions)
             yield "Columns", f"{states or 'numbered states'}; {actions or 'numbered actions'}"
@@ -36,9 +40,18 @@ def _facts(report: Report) -> Iterator[tuple[str, str] | tuple[str, str, str]]:
         if training.saturated:
             shares = (f"{100 * share:.2g}% of {name}" for name, share in training.saturated.items())
             yield "Saturated", ", ".join(shares), "yellow"
+    if report.kind in ("dqn", "frozen"):
+        yield (
+            "Weights",
+            f"{', '.join(map(str, report.bits if len(set(report.bits)) > 1 else report.bits[:1]))} bits in the policy",
+        )
     if returns := report.returns:
         yield "Return", f"{returns.agent} over {returns.agent.episodes:,} episodes of {returns.measured_on}"
-        yield "Against", f"{returns.random} at random" + (f", {returns.rule} by the rule" if returns.rule else "")
+        original = "in floating point" if training and training.imported else "at 16 bits"
+        others = {original: returns.original, "at random": returns.random, "by the rule": returns.rule}
+        yield "Against", ", ".join(f"{score} {how}" for how, score in others.items() if score)
+    elif training and training.imported:
+        yield "Return", "not checked: name an environment with --env", "yellow"
     elif training:
         yield "Return", "not measured" + (", as there is no simulator" if training.log_coverage else "")
     for start, trial in report.learner.trials.items() if report.learner else ():

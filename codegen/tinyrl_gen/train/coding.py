@@ -18,15 +18,15 @@ MOST_COUNTED = 256  # an integer with up to this many values gets a bin for each
 
 def scaled(sensors: Sensors, survey: Survey) -> Vector:
     """Of stacked frames, the newest stands for all."""
-    return Vector(tuple(map(_scaled, sensors, survey.low[-len(sensors) :], survey.high[-len(sensors) :])))
+    return Vector(tuple(map(scaled_channel, sensors, survey.low[-len(sensors) :], survey.high[-len(sensors) :])))
 
 
 def pixel(sensor: Sensor, low: float, high: float, top_code: int = 255) -> Channel:
-    return replace(_channel(sensor, 2 * low - high, high, top_code, top_code), signed=False)
+    return replace(spanning(sensor, 2 * low - high, high, top_code, top_code), signed=False)
 
 
 def binned(sensors: Sensors, survey: Survey) -> Vector:
-    return Vector(tuple(map(_binned, sensors, survey.low, survey.high)))
+    return Vector(tuple(map(binned_channel, sensors, survey.low, survey.high)))
 
 
 def axes(sensors: Sensors, vector: Vector, default_bins: int, *, tiled: bool) -> tuple[Axis, ...]:
@@ -47,10 +47,10 @@ def values_of(sensor: Sensor) -> int:
     return round(sensor.high - sensor.low) + 1 if sensor.integer and sensor.high - sensor.low < MOST_COUNTED else 0
 
 
-def _scaled(sensor: Sensor, low: float, high: float) -> Channel:
+def scaled_channel(sensor: Sensor, low: float, high: float) -> Channel:
     """The range seen becomes about -1 to 1, unless plausible declared bounds would then saturate."""
     if sensor.stated or values_of(sensor):
-        return _channel(sensor, sensor.low, sensor.high, ACTIVATION_ONE, ACTIVATION_ONE)
+        return spanning(sensor, sensor.low, sensor.high, ACTIVATION_ONE, ACTIVATION_ONE)
     middle, radius = (low + high) / 2, (high - low) / 2
     declared = max(sensor.high - middle, middle - sensor.low)
     if declared < (PLAUSIBLE * radius or 1e9):
@@ -58,10 +58,10 @@ def _scaled(sensor: Sensor, low: float, high: float) -> Channel:
     # Coarse steps keep the coding, and so the layout of saves, from changing with every seed.
     radius = 2 ** (round(2 * math.log2(radius)) / 2) if radius > 1e-30 else 1.0
     middle = round(4 * middle / radius) * radius / 4
-    return _channel(sensor, middle - radius, middle + radius, ACTIVATION_ONE, ACTIVATION_LIMIT)
+    return spanning(sensor, middle - radius, middle + radius, ACTIVATION_ONE, ACTIVATION_LIMIT)
 
 
-def _binned(sensor: Sensor, low: float, high: float) -> Channel:
+def binned_channel(sensor: Sensor, low: float, high: float) -> Channel:
     if sensor.stated or values_of(sensor) or sensor.high - sensor.low < (WORTH_BINNING * (high - low) or 1e9):
         # With a bin for each of many values, those at the ends would lie within a code of an edge.
         margin = 0.5 if values_of(sensor) > MOST_COUNTED // 2 and not sensor.bins else 0.0
@@ -69,10 +69,10 @@ def _binned(sensor: Sensor, low: float, high: float) -> Channel:
     if sensor.edges and not sensor.stated:
         margin = (sensor.edges[-1] - sensor.edges[0]) / 8 or 1.0
         low, high = min(low, sensor.edges[0] - margin), max(high, sensor.edges[-1] + margin)
-    return _channel(sensor, low, high, BINNED_LIMIT + 1, BINNED_LIMIT)
+    return spanning(sensor, low, high, BINNED_LIMIT + 1, BINNED_LIMIT)
 
 
-def _channel(sensor: Sensor, low: float, high: float, top_code: int, limit: int) -> Channel:
+def spanning(sensor: Sensor, low: float, high: float, top_code: int, limit: int) -> Channel:
     """Its numbers are those that single precision holds, since the C has them as floats."""
     middle = (low + high) / 2
     with np.errstate(over="ignore"):

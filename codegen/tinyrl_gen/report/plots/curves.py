@@ -14,10 +14,12 @@ WIDE = 10  # times the agent's cost
 
 
 def learning_curves(model: Model, history: History) -> Figure:
-    figure = Figure(figsize=(10 if history.trials else 6.5, 4.4))
+    panels = bool(history.curve) + bool(history.trials)
+    figure = Figure(figsize=(10 if panels > 1 else 6.5, 4.4))
     figure.subplots_adjust(left=0.1, right=0.98, bottom=0.21, top=0.84, wspace=0.08)
     figure.suptitle(f"{model.name}: {model.description}")
-    host, *device = figure.subplots(1, 1 + bool(history.trials), sharey=True, squeeze=False)[0]
+    row = figure.subplots(1, panels, sharey=True, squeeze=False)[0]
+    host, device = row[0], [row[-1]] if history.trials else []
     host.set(title="Training on the host", ylabel="Return")
     _line(host, history.curve, "training", GREY, "With exploration")
     _line(host, history.curve, "validation", BLUE, "Greedy")
@@ -27,7 +29,7 @@ def learning_curves(model: Model, history: History) -> Figure:
         axes.set(title="Learning on the device, with exploration")
         for (start, trial), colour in zip(history.trials.items(), (GREEN, ORANGE), strict=False):
             _line(axes, trial.curve, "training", colour, f"From {start}")
-    for axes in (host, *device):
+    for axes in row:
         if returns := history.returns:
             axes.axhline(returns.random.mean, color=INK, linestyle=":", linewidth=1, label="Random")
             if returns.rule:
@@ -37,7 +39,9 @@ def learning_curves(model: Model, history: History) -> Figure:
         axes.spines[["top", "right"]].set_visible(False)
     lines = [line for axes in figure.axes for line in axes.lines]
     named = {str(line.get_label()): line for line in lines}
-    figure.legend(named.values(), named, loc="lower center", ncols=7 if device else 5, fontsize="small", frameon=False)
+    figure.legend(
+        named.values(), named, loc="lower center", ncols=7 if panels > 1 else 5, fontsize="small", frameon=False
+    )
     if returns and returns.random.mean < WIDE * returns.agent.mean < 0:
         _spread_small_costs(host, -returns.agent.mean / 4)
     return figure

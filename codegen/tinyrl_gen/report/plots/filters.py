@@ -10,11 +10,16 @@ MOST_FILTERS, MOST_PLANES = 32, 16
 
 def first_filters(model: Model) -> Figure:
     """A column for each filter, and a row for each plane of each frame."""
-    assert isinstance(model.function, Network)
-    layer = model.function.layers[0]
-    assert layer.window
-    rows, columns = layer.window.rows, layer.window.columns
-    weights = np.reshape(model.weights[: layer.size - layer.outputs], (layer.outputs, rows, columns, -1))
+    if model.frozen:
+        sweep, flat = model.frozen.layers[0].sweep, model.frozen.layers[0].weights
+        window = sweep.window if sweep else None
+    else:
+        assert isinstance(model.function, Network)
+        layer = model.function.layers[0]
+        window, flat = layer.window, model.weights[: layer.size - layer.outputs]
+    assert window
+    rows, columns = window.rows, window.columns
+    weights = np.reshape(flat, (-1, rows, columns, window.depth))
     shown = weights[:MOST_FILTERS, ..., :MOST_PLANES].transpose(3, 1, 0, 2) / (abs(weights).max() or 1)
     planes, _, filters, _ = shown.shape
     spaced = np.pad(shown, ((0, 0), (0, 1), (0, 0), (0, 1)), constant_values=np.nan)

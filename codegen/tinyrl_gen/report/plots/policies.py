@@ -2,19 +2,21 @@
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from numpy.typing import NDArray
 
-from tinyrl_gen.fixed import ACTIVATION_ONE, to_real
+from tinyrl_gen.fixed import ACTION_ONE, ACTIVATION_ONE, to_real
 from tinyrl_gen.model import Channel, Discrete, Model, Table
 from tinyrl_gen.reference import policy
-from tinyrl_gen.reference.conversions import Ints
+from tinyrl_gen.reference.conversions import Ints, decode_action
 
 MOST_STATES = 2048
 MOST_NAMES = 24  # along an axis
 MOST_COLOURS = 10  # that can be told apart
-RESOLUTION = 128
+RESOLUTION, SHADES = 128, 33
 MOST_PANELS = 3
 MOST_READINGS, SWAY_TRIALS = 32, 512
 
@@ -24,6 +26,8 @@ Colours = NDArray[np.float64]  # a row for each action
 def policy_map(model: Model) -> Figure:
     figure = Figure(figsize=(7.5, 4.4), layout="constrained")
     figure.suptitle(f"{model.name}: the action chosen")
+    if model.action_ranges:
+        return _first_element(figure, model)
     masks, count = set(model.state_masks) or {-1}, model.actions.count
     possible = [action for action in range(count) if any(mask >> action & 1 for mask in masks)]
     palette = colormaps["tab10"] if len(possible) <= MOST_COLOURS else colormaps["turbo"].resampled(len(possible))
@@ -40,6 +44,28 @@ def policy_map(model: Model) -> Figure:
     handles = [Patch(color=colours[action], label=names[action]) for action in listed]
     figure.legend(handles=handles, loc="outside right center", frameon=False, title="Action")
     return figure
+
+
+def _first_element(figure: Figure, model: Model) -> Figure:
+    """Of a continuous action, in shades."""
+    figure.suptitle(f"{model.name}: the action" + ("'s first element" if model.actions.count > 1 else ""))
+    shades = ScalarMappable(Normalize(*model.action_ranges[0]), "coolwarm")
+    if isinstance(space := model.observation, Discrete):
+        states = np.arange(space.first, space.last + 1)
+        actions = decode_action(model, values_of(model, states))[:, 0]
+        figure.add_subplot(xlabel="State").scatter(states, actions, c=shades.to_rgba(actions))
+    else:
+        _over_readings(figure, model, model.channels, shades.get_cmap()(np.linspace(0, 1, SHADES)))
+    figure.colorbar(shades, ax=figure.axes)
+    return figure
+
+
+def _chosen(model: Model, observations: Ints) -> Ints:
+    """The action, or the shade of a continuous one."""
+    values = values_of(model, observations)
+    return (
+        (values[:, 0] + ACTION_ONE) * (SHADES - 1) // (2 * ACTION_ONE) if model.action_ranges else values.argmax(axis=1)
+    )
 
 
 def _over_actions(figure: Figure, model: Model, state: int, colours: Colours) -> None:
@@ -80,7 +106,7 @@ def _over_readings(figure: Figure, model: Model, channels: tuple[Channel, ...], 
         if switch is not None:
             codes[:, switch] = round((position - channels[switch].offset) * channels[switch].scale)
             axes.set_title(f"{_label(channels, switch)} = {position}", fontsize="medium")
-        chosen = values_of(model, codes).argmax(axis=1).reshape(-1, RESOLUTION)
+        chosen = _chosen(model, codes).reshape(-1, RESOLUTION)
         axes.imshow(colours[chosen], origin="lower", aspect="auto", extent=(left, right, bottom, top))
         axes.set(xlabel=_label(channels, shown[0]), ylabel=_label(channels, shown[-1]))
         axes.yaxis.set_visible(len(shown) > 1 and position == positions[0])
@@ -89,11 +115,11 @@ def _over_readings(figure: Figure, model: Model, channels: tuple[Channel, ...], 
 def _by_sway(model: Model, limits: Ints) -> list[int]:
     """The first readings, from the one whose change alters the action most often."""
     draws = np.random.default_rng(0).integers(-limits, limits, (2, SWAY_TRIALS, len(limits)), endpoint=True)
-    usual = values_of(model, draws[0]).argmax(axis=1)
+    usual = _chosen(model, draws[0])
 
     def kept(index: int) -> int:
         changed = np.where(np.arange(len(limits)) == index, draws[1], draws[0])
-        return int((values_of(model, changed).argmax(axis=1) == usual).sum())
+        return int((_chosen(model, changed) == usual).sum())
 
     return sorted(range(min(len(limits), MOST_READINGS)), key=kept)
 
