@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 from tinyrl_gen.errors import CheckError, InputError
 
 if TYPE_CHECKING:
+    from tinyrl_gen.importing import import_model
     from tinyrl_gen.output import Output, load
-    from tinyrl_gen.pipeline import build, import_model, init, maze
+    from tinyrl_gen.pipeline import build, init, maze
 
 __all__ = ["CheckError", "InputError", "Output", "build", "import_model", "init", "load", "maze"]
 
@@ -16,4 +17,5 @@ def __getattr__(name: str) -> Any:
     """The pipeline is imported on first use, so that `tinyrl-gen --help` is instant."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module("tinyrl_gen.output" if name == "load" else "tinyrl_gen.pipeline"), name)
+    module = {"load": "output", "import_model": "importing"}.get(name, "pipeline")
+    return getattr(import_module(f"tinyrl_gen.{module}"), name)

@@ -1,38 +1,29 @@
 """The stages of a build, in order."""
 
-import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
-
-from numpy.typing import ArrayLike
+from typing import Any
 
 from tinyrl_gen import checks, folder
 from tinyrl_gen.checkpoints import Checkpoints
 from tinyrl_gen.emit import c_files
 from tinyrl_gen.envs import sources
 from tinyrl_gen.envs.catalog import Named, example_folder, open_problem
-from tinyrl_gen.envs.problem import Problem, identifier_from
+from tinyrl_gen.envs.problem import Problem
 from tinyrl_gen.errors import CheckError, InputError
-from tinyrl_gen.importers import read_model, read_observations
-from tinyrl_gen.model import Model, Table
-from tinyrl_gen.model.history import History, Progress, Training, Trial
-from tinyrl_gen.model.score import Score
-from tinyrl_gen.narrowing import narrowest, own_quantizer
+from tinyrl_gen.model import Model
+from tinyrl_gen.model.history import Progress
+from tinyrl_gen.narrowing import trained_here
 from tinyrl_gen.options import Options
-from tinyrl_gen.output import Location, Output, keep_partial, publish
-from tinyrl_gen.porting.port import port
-from tinyrl_gen.quantize.policies import Quantizer
+from tinyrl_gen.output import Location, Output, keep_partial
 from tinyrl_gen.report.report import Report
 from tinyrl_gen.saved import Saved
+from tinyrl_gen.shipping import destination_of, ship
 from tinyrl_gen.targets import TARGETS
 from tinyrl_gen.train.framing import framed
 from tinyrl_gen.train.trainers import Trainer, trainer_for
-from tinyrl_gen.train.trial import try_learner
 from tinyrl_gen.verify.cores import size_core
 from tinyrl_gen.verify.script import recording
-
-IMPORT_OPTIONS = "name seed discount goal target optimize bits learner flash ram min_return episodes"
 
 
 def build(problem: Named, *, out: Location | None = None, progress: Progress | None = None, **given: Any) -> Output:
@@ -50,44 +41,6 @@ def maze(
     return _build(problem, options, out, progress)
 
 
-def import_model(
-    model: object,
-    *,
-    env: Named | None = None,
-    calibration: Location | ArrayLike | None = None,
-    normalize: object = None,
-    activation: Literal["relu", "tanh"] | None = None,
-    out: Location | None = None,
-    **given: Any,
-) -> Output:
-    """The same from a model trained elsewhere: a file, a PyTorch module, a Stable-Baselines3 model or a Q-table."""
-    options = Options.parse(given).only("import", IMPORT_OPTIONS)
-    problem = None if env is None else open_problem(env, options.goal)
-    if problem and not problem.simulator:
-        raise InputError("--env must name a simulator: give recorded observations with --calibration")
-    options = _settled(problem, options) if problem else options
-    if options.min_return is not None and not problem:
-        raise InputError("a return needs a simulator: name one with --env, or leave out min-return")
-    observations = None if calibration is None else read_observations(calibration)
-    simulator = problem.simulator if problem else None
-    shape = (
-        simulator.env.observation_space.shape if simulator else None if observations is None else observations.shape[1:]
-    )
-    imported = read_model(model, activation=activation, normalize=normalize, shape=shape)
-    path = Path(model) if isinstance(model, str | os.PathLike) else None
-    name = given.get("name") or (
-        identifier_from(path.stem) if path else options.name or (problem.name if problem else "agent")
-    )
-    ported = port(imported, name, problem, observations, options)
-    _require_width(ported.model, options)
-    destination = _destination(ported.model, out)
-    original = checks.score(simulator, ported.original.policy(simulator), options) if simulator else None
-    training = Training(0, "it was imported", imported=path.name if path else type(model).__name__, notes=ported.notes)
-    history = History(training, options.seed, problem.source if problem else None, maze=problem.maze if problem else None)
-    saved = Saved(ported.model, recording(ported.model, ported.experience), history)
-    return _shipped(destination, saved, ported.quantizer, problem, original, options)
-
-
 def init(example: str = "thermostat", out: Location = ".") -> list[Path]:
     """Copies an example's problem file, simulator and firmware loop, to start from."""
     files = {path.name: path.read_bytes() for path in sorted(example_folder(example).iterdir()) if path.is_file()}
@@ -102,8 +55,7 @@ def _build(problem: Problem, given: Options, out: Location | None, progress: Pro
         raise InputError("the actions are continuous, and Q-learning needs one Discrete set: wrap the environment")
     problem, options = framed(problem, _settled(problem, given))
     trainer = trainer_for(problem, options)
-    destination = _destination(trainer.model(), out)
-    _require_width(trainer.model(), options)
+    destination = destination_of(trainer.model(), out, options)
     _require_room(trainer.model(), options)
     checkpoints = Checkpoints(folder.partial(destination), lambda: _learned(problem, trainer, options))
     if options.resume:
@@ -111,10 +63,8 @@ def _build(problem: Problem, given: Options, out: Location | None, progress: Pro
     try:
         failures = trainer.run(checkpoints.along_with(progress))
         saved = _learned(problem, trainer, options)
-        quantizer = own_quantizer(saved.model, trainer.experience, options)
-        widest = quantizer and checks.measure_returns(saved.model, c_files(saved.model), problem, options)
-        original = widest.agent if widest else None
-        output = _shipped(destination, saved, quantizer, problem, original, options, *failures)
+        candidate = trained_here(saved.model, trainer.experience, problem.simulator, options)
+        output = ship(destination, saved, candidate, problem, options, *failures)
     except (KeyboardInterrupt, InputError, CheckError) as error:
         if not hasattr(error, "__notes__"):
             saved = _learned(problem, trainer, options)
@@ -135,18 +85,6 @@ def _settled(problem: Problem, given: Options) -> Options:
     return options
 
 
-def _destination(model: Model, out: Location | None) -> Path:
-    destination = Path("generated", model.name) if out is None else Path(out)
-    folder.check_writable(destination, {*folder.file_names(model), folder.CURVE, folder.PICTURE})
-    return destination
-
-
-def _require_width(model: Model, options: Options) -> None:
-    """A table's policy keeps only its decisions, which are narrow already."""
-    if options.bits == 8 and isinstance(model.function, Table) and not model.is_plain_table:
-        raise InputError("tiles have 16-bit values: leave out --bits 8, or use --agent dqn")
-
-
 def _require_room(model: Model, options: Options) -> None:
     """Weights do not change the size, so a budget that cannot be met fails before training."""
     if options.flash or options.ram:
@@ -161,23 +99,3 @@ def _learned(problem: Problem, trainer: Trainer, options: Options) -> Saved:
     model = trainer.model()
     history = replace(trainer.history(), seed=options.seed, source=problem.source, maze=problem.maze)
     return Saved(model, recording(model, trainer.experience), history)
-
-
-def _shipped(
-    destination: Path,
-    saved: Saved,
-    quantizer: Quantizer | None,
-    problem: Problem | None,
-    original: Score | None,
-    options: Options,
-    *failures: str,
-) -> Output:
-    """Narrows the policy, runs it and the learner in the simulator if there is one, and publishes them."""
-    (model, returns), trials = narrowest(saved.model, quantizer, problem, original, options), dict[str, Trial]()
-    if returns and original and returns.agent.mean < original.mean - original.tolerance:
-        way_out = "use --bits auto" if options.bits == 8 else "calibrate it on more observations"
-        failures += (f"the return is lost: the C scores {returns.agent} and the original {original}: {way_out}",)
-    elif returns and problem and problem.simulator and model.deployment.learner:
-        model, trials = try_learner(model, problem.simulator, returns, options)
-    history = saved.history and replace(saved.history, returns=returns, trials=trials)
-    return publish(destination, replace(saved, model=model, history=history), options, failures)

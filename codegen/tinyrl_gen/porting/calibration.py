@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from tinyrl_gen.envs.experience import random_policy
 from tinyrl_gen.envs.returns import derive_seed
 from tinyrl_gen.envs.simulator import Action, Mask, Policy, Seen, Simulator
+from tinyrl_gen.envs.spaces import Sensors
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.model import Discrete
 from tinyrl_gen.porting.original import UNBOUNDED, Original, is_planar
@@ -23,7 +24,17 @@ DISTURBANCES = (0.0, 0.3, 0.0, 0.6, 0.1, 1.0)
 LONGEST_VISIT = 1000  # steps of one episode
 
 
-def from_rollouts(original: Original, simulator: Simulator, seed: int) -> Observations:
+def gathered(original: Original, simulator: Simulator | None, given: NDArray[Any] | None, seed: int) -> Observations:
+    network = original.function
+    assert isinstance(network, RealNetwork)
+    if isinstance(observation := original.observation, Discrete):
+        return np.arange(observation.first, observation.last + 1)
+    parts = [] if given is None else [_from_array(original, network, given)]
+    parts += [_from_rollouts(original, simulator, seed)] if simulator else []
+    return np.concatenate(parts) if parts else _from_bounds(network, observation, seed)
+
+
+def _from_rollouts(original: Original, simulator: Simulator, seed: int) -> Observations:
     found, draws = list[Any](), random.Random(seed)
     policies: list[Policy] = [original.policy(simulator), random_policy(simulator, seed, longest_hold=4)]
 
@@ -40,23 +51,17 @@ def from_rollouts(original: Original, simulator: Simulator, seed: int) -> Observ
     return np.array(found)
 
 
-def from_array(original: Original, given: NDArray[Any], *, likelier_planar: bool) -> Observations:
-    network = original.function
-    assert isinstance(network, RealNetwork)
+def _from_array(original: Original, network: RealNetwork, given: NDArray[Any]) -> Observations:
     shape, each = original.map_shape, given.shape[1:]
-    if given.size == network.inputs and len(given) != 1 < network.inputs:
-        raise InputError("--calibration holds a single observation: give a row for each of many")
     if math.prod(each) != network.inputs:
         raise InputError(f"--calibration has observations of shape {each}, and the model has {network.inputs} inputs")
     rows = given.reshape(len(given), -1)
-    if not shape or is_planar(each, shape, likelier_planar) == (original.planes > 1):
+    if not shape or is_planar(each, shape, original.planes > 1) == (original.planes > 1):
         return rows
     return by_pixel(rows, shape[0] * shape[1] if original.planes > 1 else shape[2])
 
 
-def from_bounds(original: Original, seed: int) -> Observations:
-    network, sensors = original.function, original.observation
-    assert isinstance(network, RealNetwork) and not isinstance(sensors, Discrete)
+def _from_bounds(network: RealNetwork, sensors: Sensors, seed: int) -> Observations:
     low = np.maximum(np.resize([sensor.low for sensor in sensors], network.inputs), network.low)
     high = np.minimum(np.resize([sensor.high for sensor in sensors], network.inputs), network.high)
     if not (np.maximum(-low, high) < UNBOUNDED).all():

@@ -9,6 +9,7 @@ from tinyrl_gen.envs.spaces import MOST_ELEMENTS, Sensor, Sensors
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.fixed import ACTIVATION_LIMIT, ACTIVATION_ONE
 from tinyrl_gen.model import Channel, Discrete, Image, Vector
+from tinyrl_gen.model.network import InputCoding
 from tinyrl_gen.porting.calibration import Observations
 from tinyrl_gen.porting.original import UNBOUNDED, Original
 from tinyrl_gen.quantize.reshaping import Layers
@@ -40,6 +41,10 @@ def observation_coding(original: Original, network: RealNetwork, observations: O
     return Vector((channel,) * network.inputs, original.planes)
 
 
+def input_coding(observation: Coding) -> InputCoding:
+    return "vector" if isinstance(observation, Vector) else "image" if isinstance(observation, Image) else "one_hot"
+
+
 def _readings(sensors: Sensors, network: RealNetwork, observations: Observations) -> Vector:
     low, high = np.quantile(observations, [0.002, 0.998], axis=0, method="nearest")
     middle, share = (low + high) / 2, OUTLIER_ROOM * ACTIVATION_ONE / ACTIVATION_LIMIT
@@ -61,15 +66,15 @@ def _clipped(sensor: Sensor, channel: Channel, low: float, high: float) -> Chann
 
 
 def _pixel(sensor: Sensor, observations: Observations) -> Channel:
-    most, is_whole = float(observations.max()), not (observations % 1).any()
-    if sensor.integer and sensor.high < 256:
-        high = top = max(1, round(sensor.high))
-    elif is_whole and 1 < most < 256:
-        high = top = 255
-    else:
-        is_plausible = most <= sensor.high < coding.WORTH_BINNING * most
-        high, top = sensor.high if is_plausible else 1.0 if most == 0 or 0.5 < most <= 1 else 1.25 * most, 255  # type: ignore[assignment]
-    return coding.pixel(replace(sensor, name="pixel", integer=high == top), 0, high, top)
+    """Bytes stay as they are. Any other range is spread over a byte."""
+    sensor, most = replace(sensor, name="pixel"), float(observations.max())
+    if sensor.integer and 0 < sensor.high < 256:
+        return coding.pixel(sensor, 0, sensor.high, round(sensor.high))
+    if 1 < most < 256 and not (observations % 1).any():
+        return coding.pixel(replace(sensor, integer=True), 0, 255)
+    if most <= sensor.high < coding.WORTH_BINNING * most:
+        return coding.pixel(sensor, 0, sensor.high)
+    return coding.pixel(sensor, 0, 1.0 if most == 0 or 0.5 < most <= 1 else 1.25 * most)
 
 
 def on_codes(network: RealNetwork, observation: Coding) -> Layers:

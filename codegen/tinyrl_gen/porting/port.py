@@ -26,11 +26,12 @@ from tinyrl_gen.runners import views
 from tinyrl_gen.train.budget import with_spare_ram_used
 from tinyrl_gen.train.masks import MaskLog
 from tinyrl_gen.train.settings import device_settings
-from tinyrl_gen.train.survey import Survey, explore
+from tinyrl_gen.train.survey import SHORTEST_LIMIT, Survey, explore
 
 USUAL_DISCOUNT = 0.99
 RECORDED = 1024  # steps
 MASKED_STEPS = 50_000  # of the policy, to see the masks of the states that it reaches
+UNCHOSEN = Settings(rate_shift=0, exploration_floor=0, exploration_decay=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,144 +44,100 @@ class Port:
 
 
 def port(imported: Imported, name: str, problem: Problem | None, given: NDArray[Any] | None, options: Options) -> Port:
-    """With a simulator, or else with the given observations, or else with the bounds that the model declares."""
+    """It is calibrated on the simulator and the given observations, or with neither, on its declared bounds."""
     original, simulator = matched(imported, problem), problem.simulator if problem else None
-    discount = next(found for found in (options.discount, imported.discount, USUAL_DISCOUNT) if found is not None)
-    model = Model(
+    if simulator and original.map_shape:
+        simulator.view = lambda _, __: 0  # until its coding is known, a map is read from the environment itself
+    porter = _Porter(original, simulator, explore(simulator, options.seed) if simulator else None, options)
+    discount = imported.discount if options.discount is None else options.discount
+    blank = Model(
         name,
         Discrete(1),
         original.actions,
-        Table(1, 1),
+        Frozen("vector", ()),
         reward_fraction_bits=0,
-        discount=to_fixed(discount, DISCOUNT_BITS),
-        settings=Settings(0, 0, 1),
+        discount=to_fixed(USUAL_DISCOUNT if discount is None else discount, DISCOUNT_BITS),
+        settings=UNCHOSEN,
         weights=(),
+        runtime_masks=bool(simulator and simulator.masked and original.ranges is None),
         action_names=problem.action_names if problem else (),
         deployment=options.deployment(Deployment()),
         is_actor=imported.is_actor or original.ranges is not None,
     )
-    if simulator:
-        _make_ready(original, simulator)
-    explored = explore(simulator, options.seed) if simulator else None
-    model = replace(model, runtime_masks=bool(simulator and simulator.masked and original.ranges is None))
-    is_numbered = isinstance(original.observation, Discrete)
-    if not isinstance(network := original.function, RealNetwork) or (is_numbered and original.ranges is None):
-        found = _table(model, original, simulator, explored, options)
+    network, is_numbered = original.function, isinstance(original.observation, Discrete)
+    if isinstance(network, RealNetwork) and not (is_numbered and original.ranges is None):
+        found = porter.network(blank, network, calibration.gathered(original, simulator, given, options.seed))
     else:
-        observations = _observations(original, simulator, given, imported.planar, options.seed)
-        found = _network(model, original, network, observations, simulator, explored, options)
-    notes = (*imported.notes, *found.notes)
-    if found.model.deployment.learner and options.discount is None and imported.discount is None:
-        notes += (f"the learner takes the discount to be {USUAL_DISCOUNT}: give --discount if it was another",)
+        found = porter.table(blank)
+    assumed = f"The learner takes the discount to be {USUAL_DISCOUNT}: give --discount if it was another."
+    notes = (*imported.notes, *found.notes, *([assumed] if found.model.deployment.learner and discount is None else []))
     return replace(found, notes=notes)
 
 
-def _make_ready(original: Original, simulator: Simulator) -> None:
-    """Until its coding is known, a map is passed by, and read from the environment itself."""
-    if original.map_shape:
-        simulator.view = lambda _, __: 0
+@dataclass(frozen=True)
+class _Porter:
+    original: Original
+    simulator: Simulator | None
+    explored: Experience | None  # at random
+    options: Options
 
-
-def _table(
-    model: Model, original: Original, simulator: Simulator | None, explored: Experience | None, options: Options
-) -> Port:
-    observation, table, values = tables.tabulated(original)
-    weights, bits = tables.rounded(values, abs(explored.rewards).max() if explored else 0)
-    model = replace(model, observation=observation, function=table, weights=weights, reward_fraction_bits=bits)
-    if simulator and explored:
-        steps = MASKED_STEPS if simulator.masked else RECORDED
-        experience = rollout(simulator, original.policy(simulator), steps, derive_seed(options.seed, "recording"))
+    def table(self, model: Model) -> Port:
+        observation, table, values = tables.tabulated(self.original)
+        weights, bits = tables.rounded(values, abs(self.explored.rewards).max() if self.explored else 0)
+        model = replace(model, observation=observation, function=table, weights=weights, reward_fraction_bits=bits)
+        first = observation.first if isinstance(observation, Discrete) else 0
+        experience = self._experience(model, first + np.linspace(0, table.rows - 1, RECORDED, dtype=int))
         masks = MaskLog()
-        masks.add(explored)
+        masks.add(self.explored or experience)
         masks.add(experience)
-        model = masks.built_in(model)
-    else:
-        assert isinstance(observation, Discrete)
-        experience = _in_turn(original, observation.first + np.linspace(0, observation.count - 1, RECORDED, dtype=int))
-    return _settled(Port(model, None, original, experience, ()), None, simulator, explored, options)
+        model, notes = self._settled(masks.built_in(model), experience, None)
+        return Port(model, None, self.original, experience, notes)
 
+    def network(self, model: Model, network: RealNetwork, observations: Observations) -> Port:
+        original = self.original
+        observation = coding.observation_coding(original, network, observations)
+        model = replace(model, observation=observation, function=Frozen(coding.input_coding(observation), ()))
+        layers = coding.on_codes(network, observation)
+        if original.ranges is None:
+            layers = coding.giving_values(network, layers)
+        else:
+            outputs = original.outputs(observations[:RECORDED])
+            layers, ranges = coding.giving_actions(network, layers, original.ranges, outputs)
+            model = replace(model, action_ranges=tuple(zip(*ranges.tolist(), strict=True)))
+        quantizer = Quantizer(model, layers, encode(model.channels, observations) if model.channels else observations)
+        if not (reason := obstacle(model, quantizer.layers)) and not model.is_actor and model.deployment.learner:
+            model = with_learner(model, quantizer.layers, quantizer.inputs)
+        experience = self._experience(model, observations[:RECORDED])
+        quantizer.model, notes = self._settled(model, experience, None if model.is_actor else reason)
+        return Port(quantizer.at([16] * len(quantizer.layers)), quantizer, original, experience, notes)
 
-def _network(
-    model: Model,
-    original: Original,
-    network: RealNetwork,
-    observations: Observations,
-    simulator: Simulator | None,
-    explored: Experience | None,
-    options: Options,
-) -> Port:
-    observation = coding.observation_coding(original, network, observations)
-    layers = coding.on_codes(network, observation)
-    if original.ranges is None:
-        layers = coding.giving_values(network, layers)
-    else:
-        layers, ranges = coding.giving_actions(
-            network, layers, original.ranges, original.outputs(observations[:RECORDED])
-        )
-        model = replace(model, action_ranges=tuple(zip(*ranges.tolist(), strict=True)))
-    kind = Frozen(
-        "vector" if isinstance(observation, Vector) else "image" if isinstance(observation, Image) else "one_hot", ()
-    )
-    model = replace(model, observation=observation, function=kind)
-    codes = observations if isinstance(observation, Discrete) else encode(observation.channels, observations)
-    quantizer = Quantizer(model, layers, codes)
-    if not (model.is_actor or (reason := obstacle(model, quantizer.layers))) and options.learner is not False:
-        quantizer.model = with_learner(model, quantizer.layers, quantizer.inputs)
-    if simulator:
-        if image := model.image:
-            simulator.reads_image(image.shape, planar=image.planar)
-        elif isinstance(observation, Vector):
-            simulator.reads_vector(observation.size)
-        simulator.view = views.stacked(1, model.image)
-        experience = rollout(simulator, original.policy(simulator), RECORDED, derive_seed(options.seed, "recording"))
-    else:
-        experience = _in_turn(original, observations[:RECORDED])
-        if model.image:
-            experience = replace(
-                experience,
-                seen=codes[:RECORDED].astype(np.uint8),
-                following=np.roll(codes[:RECORDED], -1, axis=0).astype(np.uint8),
-            )
-    found = _settled(
-        Port(quantizer.model, quantizer, original, experience, ()),
-        None if model.is_actor else reason,
-        simulator,
-        explored,
-        options,
-    )
-    quantizer.model = found.model
-    return replace(found, model=quantizer.at([16] * len(quantizer.layers)))
+    def _experience(self, model: Model, seen: Observations) -> Experience:
+        """The original's own steps. With no simulator, these observations stand in for them."""
+        observation = model.observation
+        if simulator := self.simulator:
+            if isinstance(observation, Image):
+                simulator.reads_image(observation.shape, planar=observation.planar)
+            elif isinstance(observation, Vector) and not isinstance(model.function, Table):
+                simulator.reads_vector(observation.size)
+            simulator.view = views.stacked(1, model.image)
+            steps = MASKED_STEPS if simulator.masked and isinstance(observation, Discrete) else RECORDED
+            return rollout(simulator, self.original.policy(simulator), steps, derive_seed(self.options.seed, "steps"))
+        actions = model.actions.first + self.original.outputs(seen).argmax(axis=1)
+        seen = encode(model.channels, seen).astype(np.uint8) if model.image else seen
+        no_masks, zeros = np.zeros((len(seen), 0), np.uint8), np.zeros(len(seen), np.int64)
+        return Experience(seen, no_masks, actions, zeros.astype(float), np.roll(seen, -1, axis=0), no_masks, zeros)
 
-
-def _settled(
-    found: Port, reason: str | None, simulator: Simulator | None, explored: Experience | None, options: Options
-) -> Port:
-    """Gives the learner its settings, or says why there is none."""
-    model = found.model
-    if not model.can_learn:
-        reason = reason or "it is an actor, whose outputs are not Q-values"
-        if options.learner:
-            raise InputError(f"the model cannot learn on the device, since {reason}: leave out --learner")
-        model = replace(model, deployment=replace(model.deployment, learner=False))
-        return replace(found, model=model, notes=(f"there is no learner, since {reason}",) * (options.learner is None))
-    survey = Survey.of(explored or found.experience, simulator.episode_limit if simulator else 1000)
-    survey = survey if explored else replace(survey, sparse=False, deterministic=False)
-    model = replace(model, settings=device_settings(model.learned, survey, model.real_discount))
-    return replace(found, model=with_spare_ram_used(model, options))
-
-
-def _observations(
-    original: Original, simulator: Simulator | None, given: NDArray[Any] | None, planar: bool, seed: int
-) -> Observations:
-    if isinstance(states := original.observation, Discrete):
-        return np.arange(states.first, states.last + 1)
-    parts = [] if given is None else [calibration.from_array(original, given, likelier_planar=planar)]
-    parts += [calibration.from_rollouts(original, simulator, seed)] if simulator else []
-    return np.concatenate(parts) if parts else calibration.from_bounds(original, seed)
-
-
-def _in_turn(original: Original, seen: Observations) -> Experience:
-    """With no simulator, these stand in for a recording."""
-    no_masks, zeros = np.zeros((len(seen), 0), np.uint8), np.zeros(len(seen), np.int64)
-    actions = original.actions.first + original.outputs(seen).argmax(axis=1)
-    return Experience(seen, no_masks, actions, zeros.astype(float), np.roll(seen, -1, axis=0), no_masks, zeros)
+    def _settled(self, model: Model, experience: Experience, obstacle: str | None) -> tuple[Model, tuple[str, ...]]:
+        """With the learner's settings, or with a note on why there is none."""
+        if not model.can_learn:
+            reason = obstacle or "its outputs are not Q-values"
+            if self.options.learner:
+                raise InputError(f"the model cannot learn on the device, since {reason}: leave out --learner")
+            notes = (f"There is no learner, since {reason}.",) if model.deployment.learner else ()
+            return replace(model, deployment=replace(model.deployment, learner=False)), notes
+        if self.simulator and self.explored:
+            survey = Survey.of(self.explored, self.simulator.episode_limit)
+        else:
+            survey = replace(Survey.of(experience, SHORTEST_LIMIT), sparse=False, deterministic=False)
+        model = replace(model, settings=device_settings(model.learned, survey, model.real_discount))
+        return with_spare_ram_used(model, self.options), ()

@@ -1,0 +1,38 @@
+"""The last stages, which every way of making a model shares."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from tinyrl_gen import folder
+from tinyrl_gen.envs.problem import Problem
+from tinyrl_gen.errors import InputError
+from tinyrl_gen.model import Model
+from tinyrl_gen.model.history import Trial
+from tinyrl_gen.narrowing import Candidate, narrowest
+from tinyrl_gen.options import Options
+from tinyrl_gen.output import Location, Output, publish
+from tinyrl_gen.saved import Saved
+from tinyrl_gen.train.trial import try_learner
+
+
+def destination_of(model: Model, out: Location | None, options: Options) -> Path:
+    """Where the model will go. What would stop it there fails now, before the work."""
+    if options.bits == 8 and model.function.kind == "tiles":  # a table's policy keeps only its decisions
+        raise InputError("tiles have 16-bit values: leave out --bits 8, or use --agent dqn")
+    destination = Path("generated", model.name) if out is None else Path(out)
+    folder.check_writable(destination, {*folder.file_names(model), folder.CURVE, folder.PICTURE})
+    return destination
+
+
+def ship(
+    destination: Path, saved: Saved, candidate: Candidate, problem: Problem | None, options: Options, *failures: str
+) -> Output:
+    """Narrows the policy, runs it and the learner in the simulator if there is one, and publishes them."""
+    (model, returns), trials = narrowest(candidate, problem, options), dict[str, Trial]()
+    if returns and (original := returns.original) and returns.agent.mean < original.mean - original.tolerance:
+        way_out = "use --bits auto" if options.bits == 8 else "calibrate it on more observations"
+        failures += (f"the return is lost: the C scores {returns.agent} and the original {original}: {way_out}",)
+    elif returns and problem and problem.simulator and model.deployment.learner:
+        model, trials = try_learner(model, problem.simulator, returns, options)
+    history = saved.history and replace(saved.history, returns=returns, trials=trials)
+    return publish(destination, replace(saved, model=model, history=history), options, failures)
