@@ -10,12 +10,12 @@ if TYPE_CHECKING:
     from tinyrl_gen.output import Output, load
     from tinyrl_gen.pipeline import build, init, maze
 
-__all__ = ["CheckError", "InputError", "Output", "build", "import_model", "init", "load", "maze"]
+__all__ = ["CheckError", "InputError", "Output", "build", "fit", "import_model", "init", "load", "maze"]
 
 
 def __getattr__(name: str) -> Any:
     """The pipeline is imported on first use, so that `tinyrl-gen --help` is instant."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = {"load": "output", "import_model": "importing"}.get(name, "pipeline")
+    module = {"load": "output", "import_model": "importing", "fit": "fitting"}.get(name, "pipeline")
     return getattr(import_module(f"tinyrl_gen.{module}"), name)

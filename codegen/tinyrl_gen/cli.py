@@ -46,11 +46,14 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "calibration": {"metavar": "OBS.npy", "help": "Observations that the policy will meet, a row for each."},
     "normalize": {"metavar": "FILE|none", "help": "VecNormalize statistics. Default: those beside the model."},
     "activation": {"metavar": "relu|tanh", "help": "For a file that does not record it. Default relu."},
+    "time": {"metavar": "5m", "help": "How long to search: 90s, 5m or 1h."},
+    "storage": {"metavar": "URL", "help": "A database through which several machines share one search."},
     "save": {"metavar": "FILE", "help": "Use what a device learned: NAME_save's bytes, or a dump of the store."},
     "allow-unchecked": {"is_flag": True, "help": "Pass even if a compiler or the emulator is missing."},
     "json": {"is_flag": True, "help": "Print the report as JSON, and nothing else."},
 }
-EMITTING = ("name", "out", "target", "optimize", "learner/--no-learner", "flash", "ram")
+PLACING = ("name", "out", "target", "optimize", "flash", "ram")
+EMITTING = (*PLACING, "learner/--no-learner")
 JUDGING = ("min-return", "episodes")
 TRAINING = ("seed", "agent", "hidden", "discount", "goal", "steps", "batch", "update-every", *JUDGING)
 
@@ -98,6 +101,16 @@ def import_model(model: str, json: bool, **given: Any) -> None:
     """The same from a model trained elsewhere: Stable-Baselines3, ONNX, PyTorch, safetensors, .npz or a Q-table."""
     with _running(json):
         output = tinyrl_gen.import_model(model, **given)
+    _show(output.report, json, f"Files are in {output.folder}")
+
+
+@main.command()
+@click.argument("problem")
+@options("time", "storage", "env", "normalize", "activation", "bits", "seed", "agent", "discount", *JUDGING, *PLACING)
+def fit(problem: str, json: bool, **given: Any) -> None:
+    """Search for the smallest policy that reaches --min-return. PROBLEM may be a model to distil, with --env."""
+    with _running(json):
+        output = tinyrl_gen.fit(problem, **given)
     _show(output.report, json, f"Files are in {output.folder}")
 
 

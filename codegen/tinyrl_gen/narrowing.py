@@ -81,13 +81,14 @@ def _compared(model: Model, problem: Problem, original: Scorer, options: Options
     usual, files = original(None), c_files(model)
     for wanted in (None, SECOND_LOOK * usual.episodes):
         score = original(wanted)
-        returns = checks.measure_returns(model, files, problem, options.model_copy(update={"episodes": score.episodes}))
-        assert returns
+        found = checks.measure_returns(model, files, problem, options.model_copy(update={"episodes": score.episodes}))
+        assert found
+        returns = replace(found, original=score)
         least = score.mean - usual.tolerance / 2
         is_kept = returns.agent.mean >= max(least, min(score.mean, options.min_return or -math.inf))
         if is_kept or options.episodes or returns.agent.mean < least - 4 * usual.standard_error:
             break
-    return replace(returns, original=score), is_kept
+    return returns, is_kept
 
 
 def _narrow_forms(quantizer: Quantizer | None) -> Iterator[list[Bits]]:
