@@ -59,5 +59,5 @@ def is_safetensors(content: bytes) -> bool:
 def read_safetensors(content: bytes) -> Tensors:
     if int.from_bytes(content[:8], "little") > MOST_HEADER_BYTES:
         raise InputError("it has too many tensors: save the policy's weights alone")
-    found = sorted(safetensors.deserialize(content))
+    found = sorted(safetensors.deserialize(content))  # type: ignore[no-untyped-call]
     return {name: from_bytes(tensor["data"], tensor["dtype"]).reshape(tensor["shape"]) for name, tensor in found}

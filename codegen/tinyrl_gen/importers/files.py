@@ -14,11 +14,10 @@ from tinyrl_gen.errors import InputError
 MOST_BYTES = 150_000_000  # of a file, and of an archive once unpacked
 MOST_MEMBERS = 20_000
 ZIP = b"PK\x03\x04"
-PICKLE = tuple(b"\x80" + bytes([protocol]) for protocol in range(2, 6))
 
 
 @contextmanager
-def blaming(source: object) -> Iterator[None]:
+def blaming(source: object, is_file: bool = True) -> Iterator[None]:
     """Names the source in a refusal. Parsers raise errors of every type on a damaged file, so each is a refusal."""
     try:
         with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
@@ -28,6 +27,8 @@ def blaming(source: object) -> Iterator[None]:
         raise InputError(one_line(error if named else f"{source}: {error}", 1000)) from error
     except Exception as error:
         cause = one_line(f"{type(error).__name__}: {error}")
+        if not is_file:
+            raise InputError(f"{source} cannot be read ({cause}): save it, and import the file") from error
         raise InputError(f"{source} is cut short or damaged ({cause}): copy or save it again") from error
 
 

@@ -3,6 +3,7 @@
 import io
 import pickle
 import pickletools
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -69,6 +70,11 @@ class _Unpickler(pickle.Unpickler):
         if whole not in self.classes:
             self.classes[whole] = type("Record", (Record,), {"name": whole})
         return self.classes[whole]
+
+
+def is_pickle(content: bytes) -> bool:
+    """Protocols 0 and 1 have no mark, and are told by a start that names a function or opens a dict."""
+    return bool(re.match(rb"\x80[\x02-\x05]|c[\w.]+\n[\w.]+\n[(pq]|\(dp\d\n|\}q[\0\1]", content))
 
 
 def unpickle(stream: io.BytesIO, storage: Callable[[Any], Any] = Record) -> Any:

@@ -25,6 +25,7 @@ MOST_DATA_BYTES = 50_000_000
 NATURE_STRIDES = {"cnn.0": 4, "cnn.2": 2, "cnn.4": 1}
 ACTIVATIONS = {"ReLU": "relu", "Tanh": "tanh"}
 NEEDED = ("policy_class", "policy_kwargs", "observation_space", "action_space", "gamma")
+UNNORMALIZED = "It was trained with VecNormalize, and no statistics were found: give them with --normalize."
 
 
 @dataclass(frozen=True)
@@ -107,8 +108,11 @@ def read_policy(settings: dict[str, Any], tensors: Tensors) -> Imported:
             signal = signals.activated(signal, "tanh")
         low, high = signals.floats(actions.low).ravel(), signals.floats(actions.high).ravel()
         signal = signals.scaled(signal, (high - low) / 2, (high + low) / 2)
-    discount = float(as_array(settings["gamma"])) if "gamma" in settings else None
-    return Imported(signals.network(signal), observation, actions, signal.planar, family is not Q_NETWORK, discount)
+    discount = float(as_array(settings["gamma"])) if settings.get("gamma") is not None else None
+    # Only VecNormalize makes an on-policy algorithm keep this.
+    notes = (UNNORMALIZED,) if family is ACTOR_CRITIC and settings.get("_last_original_obs") else ()
+    network = signals.network(signal)
+    return Imported(network, observation, actions, signal.planar, family is not Q_NETWORK, discount, notes)
 
 
 def _family(policy: Any) -> Family:
@@ -146,7 +150,7 @@ def _deciding(tensors: Tensors, family: Family) -> Tensors:
 
 def _features(observation: Space[Any], options: dict[str, Any], left: Tensors, prefix: str) -> Signal:
     extractor = options.get("features_extractor_class")
-    if extractor and not (isinstance(extractor, type) and extractor.name.startswith("stable_baselines3.")):  # type: ignore[attr-defined]
+    if extractor and not extractor.name.startswith("stable_baselines3."):
         raise InputError(f"its feature extractor, {_class_name(extractor)}, is custom code: export the policy to ONNX")
     is_nature = f"{prefix}.cnn.0.weight" in left
     if not (is_nature or _is_image(observation)):

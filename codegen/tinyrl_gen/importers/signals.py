@@ -1,6 +1,7 @@
 """Builds a RealNetwork one operation at a time, folding each into a layer where it can."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.model.network import Window
 from tinyrl_gen.model.sweep import Sweep
-from tinyrl_gen.real import Floats, RealLayer, RealNetwork, patches
+from tinyrl_gen.real import Activation, Floats, RealLayer, RealNetwork, patches
 
 MOST_PARAMETERS = 4_000_000
 MOST_VALUES = 1_000_000  # in an observation, or in one layer's output
@@ -60,7 +61,7 @@ def as_planes(signal: Signal) -> Signal:
     return replace(signal, places=places, low=signal.low[order], high=signal.high[order], planar=True)
 
 
-def moved(signal: Signal, move: Any) -> Signal:
+def moved(signal: Signal, move: Callable[[Any], Any]) -> Signal:
     """After a function that only rearranges or picks an array's items."""
     places, gain, offset = (np.asarray(move(part)) for part in (signal.places, signal.gain, signal.offset))
     return replace(signal, places=places, gain=gain, offset=offset)
@@ -97,7 +98,7 @@ def convolved(
 ) -> Signal:
     """The signal is batch, plane, row, column. The kernel is filter, plane, row, column."""
     kernel = floats(kernel)
-    if not signal.layers and not _is_map(signal) and _is_in_order(signal.places, signal.width):
+    if not signal.layers and not _is_map(signal) and _is_in_order(signal.places[0], signal.width):
         signal = as_planes(signal)
     if not _is_map(signal) or (signal.layers and not signal.layers[-1].sweep):
         raise InputError("a convolution must read the whole observation or the whole of another convolution")
@@ -142,9 +143,10 @@ def clipped(signal: Signal, low: ArrayLike, high: ArrayLike) -> Signal:
     least, most = np.minimum(*ends), np.maximum(*ends)
     if (least >= low).all() and (most <= high).all():
         return signal
-    if last.activation != "tanh" and signal.is_unscaled and (low < most).all() and (high > least).all():
+    keeps_order = signal.is_unscaled or (not last.sweep and (signal.gain > 0).all())
+    if last.activation != "tanh" and keeps_order and (low < most).all() and (high > least).all():
         low, high = np.maximum(low, least), np.minimum(high, most)  # two clips make one
-        signal = _with_last(signal, activation="linear", limit=math.inf)
+        signal = _with_last(signal, "linear", math.inf)
     if np.isinf(high).all() or not low.any():
         unit, limit = _common(high - low)
         return scaled(_with_last(_opened(scaled(signal, 1 / unit, -low / unit)), "relu", limit), unit, low)
@@ -167,8 +169,10 @@ def network(signal: Signal) -> RealNetwork:
     if not signal.layers:
         raise InputError("it has no layer between its input and its output: check the model")
     signal, last = flattened(signal), signal.layers[-1]
-    if last.sweep or _is_linear(last):
+    if last.sweep:
         signal = dense(signal, identity(signal.places.size))
+    elif _is_linear(last):
+        signal = _opened(signal)
     *before, last = signal.layers
     rows = signal.places.ravel()
     layers = (*before, replace(last, weights=last.weights[rows], biases=last.biases[rows]))
@@ -193,9 +197,11 @@ def floats(values: ArrayLike) -> Floats:
     return found
 
 
-def check_size(size: int, most: int = MOST_PARAMETERS, things: str = "parameters") -> int:
+def check_size(
+    size: int, most: int = MOST_PARAMETERS, things: str = "parameters", remedy: str = "train a smaller model"
+) -> int:
     if size > most:
-        raise InputError(f"it has {size:,} {things} or more, and the limit is {most:,}: train a smaller model")
+        raise InputError(f"it has {size:,} {things} or more, and the limit is {most:,}: {remedy}")
     if size < 1:
         raise InputError("it holds an empty tensor: check the model")
     return size
@@ -209,7 +215,7 @@ def identity(size: int) -> Floats:
 def scatter(weights: Floats, places: NDArray[np.intp], width: int) -> Floats:
     """Weights on `values[places]` as weights on the values."""
     found = np.zeros((len(weights), width))
-    np.add.at(found, (slice(None), places.ravel()), weights)
+    np.add.at(found.T, places.ravel(), weights.T)
     return found
 
 
@@ -275,7 +281,7 @@ def _opened(signal: Signal) -> Signal:
     return moved(dense(flattened(signal), identity(signal.places.size)), lambda part: part.reshape(signal.shape))
 
 
-def _with_last(signal: Signal, activation: Any, limit: float) -> Signal:
+def _with_last(signal: Signal, activation: Activation, limit: float) -> Signal:
     last = replace(signal.layers[-1], activation=activation, limit=limit)
     return replace(signal, layers=(*signal.layers[:-1], last))
 

@@ -12,11 +12,8 @@ from tinyrl_gen.errors import InputError
 from tinyrl_gen.importers import signals
 from tinyrl_gen.importers.arrays import Tensors
 from tinyrl_gen.importers.imported import Imported
+from tinyrl_gen.importers.names import COPIES, SPREADS, listed, role, words
 
-COPIES = {"target", "targ", "tgt", "old", "ema"}
-ACTORS = {"actor", "pi", "policy", "action", "mu", "mean", "logits", "advantage", "adv"}
-CRITICS = {"critic", "value", "val", "vf", "v", "qf", "q"}
-SPREADS = {"std", "logstd", "sigma"}
 ROLE = re.compile(r"(?i)(?<![a-z])(weights?|kernel|w|bias(?:es)?|b)(?=[^a-z]*$)")
 MOST_ORDERS = 1000
 REMEDY = "export the model to ONNX, or pass the live module from Python"
@@ -31,7 +28,9 @@ class Dense:
 
 def read_state_dict(tensors: Tensors, activation: str | None, is_ordered: bool) -> Imported:
     """`is_ordered` if the file keeps the order in which the layers were declared."""
-    chosen, is_actor, notes = _policy(_without_extras(tensors))
+    chosen, is_actor, notes = _policy(kept := _without_extras(tensors))
+    if extras := [name for name in tensors if name not in kept]:
+        notes.append(f"These arrays are taken to be no part of the network: {listed(extras)}.")
     layers = _in_order(_layers(chosen), is_ordered)
     signal = signals.observed((1, layers[0].weights.shape[1]))
     for layer in layers[:-1]:
@@ -45,56 +44,44 @@ def read_state_dict(tensors: Tensors, activation: str | None, is_ordered: bool) 
     return Imported(signals.network(signal), is_actor=is_actor, notes=tuple(notes))
 
 
-def _words(name: str) -> set[str]:
-    return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}
-
-
-def _listed(names: Any) -> str:
-    names = list(dict.fromkeys(names))
-    return ", ".join(names[:4]) + (", ..." if len(names) > 4 else "")
-
-
 def _without_extras(tensors: Tensors) -> Tensors:
     """A checkpoint's other entries, such as scores and a generator's state, are no part of a network."""
     matrices = (name for name, tensor in tensors.items() if tensor.ndim > 1)
     entries = {name.rpartition(":")[0] for name in matrices if ":" in name and ROLE.search(name)}
-    kept = {name: tensor for name, tensor in tensors.items() if not entries or name.rpartition(":")[0] in entries}
+    kept = {
+        name: tensor
+        for name, tensor in tensors.items()
+        if not entries or name.rpartition(":")[0] in entries or ROLE.search(name)
+    }
     scaling = {"mean", "std", "var", "rms", "norm", "normalizer", "scaler"}
-    if suspects := [name for name in tensors if name not in kept and _words(name) & scaling and tensors[name].size > 1]:
-        raise InputError(f"{_listed(suspects)} may scale its observations, in a way that is not recorded: {REMEDY}")
+    if suspects := [name for name in tensors if name not in kept and words(name) & scaling and tensors[name].size > 1]:
+        raise InputError(f"{listed(suspects)} may scale its observations, in a way that is not recorded: {REMEDY}")
     return kept
 
 
 def _policy(tensors: Tensors) -> tuple[Tensors, bool, list[str]]:
     """The tensors that decide, whether they are an actor's, and notes."""
-    words, notes = {name: _words(name) for name in tensors}, []
-    copies = {name for name in tensors if words[name] & COPIES}
+    notes = []
+    copies = {name for name in tensors if words(name) & COPIES}
     if copies and {tensors[name].shape for name in copies} <= {tensors[name].shape for name in tensors.keys() - copies}:
         tensors = {name: tensor for name, tensor in tensors.items() if name not in copies}
         notes.append("The online network is taken, and its target copy is left out.")
-    # In "actor_critic.actor" and "policy.value_net", the last part that says anything decides.
-    parts = {name: [_words(part) for part in re.split(r"[:./]", name)] for name in tensors}
-    roles = {name: next((part for part in parts[name][::-1] if part & (ACTORS | CRITICS)), set()) for name in tensors}
-    actors = [name for name in tensors if roles[name] & ACTORS and not roles[name] & CRITICS]
-    rest = [name for name in tensors if (roles[name] & CRITICS and not roles[name] & ACTORS) or words[name] & SPREADS]
-    is_actor = any("actor" in words[name] for name in tensors)
-    if rest and _is_beside(tensors, [name for name in actors if name not in rest], rest):
+    rest = [name for name in tensors if role(name) == "critic" or words(name) & SPREADS]
+    actors = [name for name in tensors if role(name) == "actor" and name not in rest]
+    is_actor = any("actor" in words(name) for name in tensors)
+    if rest and _is_beside(tensors, actors, rest):
         tensors, is_actor = {name: tensor for name, tensor in tensors.items() if name not in rest}, True
-        notes.append(f"Only the layers that choose the action are taken. Left out: {_listed(map(_layer_name, rest))}.")
+        notes.append(f"Only the layers that choose the action are taken. Left out: {listed(map(_layer_name, rest))}.")
     _refuse_several(tensors)
     return tensors, is_actor, notes
 
 
 def _is_beside(tensors: Tensors, actors: list[str], rest: list[str]) -> bool:
     """The rest is a critic or a spread, and no last layer of the actor that is named like one."""
-    spreads = [name for name in rest if _words(name) & SPREADS]
+    spreads = [name for name in rest if words(name) & SPREADS]
     ends = {name: tensors[name].shape for name in rest if name not in spreads}
-    has_critic = (
-        not ends or any(1 in shape for shape in ends.values()) or any("critic" in _words(name) for name in ends)
-    )
-    scales_input = any(
-        _words(name) & {"obs", "observation", "state", "input", "running"} for name in map(_own, spreads)
-    )
+    has_critic = not ends or any(1 in shape for shape in ends.values()) or any("critic" in words(name) for name in ends)
+    scales_input = any(words(name) & {"obs", "observation", "state", "input", "running"} for name in map(_own, spreads))
     return any(tensors[name].ndim == 2 for name in actors) and has_critic and not scales_input
 
 
@@ -113,16 +100,16 @@ def _refuse_several(tensors: Tensors) -> None:
     kinds = Counter(tuple(layers) for layers in modules.values())
     twins = [module for module, layers in modules.items() if len(layers) > 1 and kinds[tuple(layers)] > 1]
     if several := (list(entries) if len(entries) > 1 and max(entries.values()) > 1 else twins):
-        raise InputError(f"it holds several networks ({_listed(several)}): save the policy's state_dict() alone")
+        raise InputError(f"it holds several networks ({listed(several)}): save the policy's state_dict() alone")
 
 
 def _layer_name(name: str) -> str:
-    return ROLE.sub("", name).strip("._/:") or "the only layer"
+    return ROLE.sub("", name).replace("/:0", "").strip("._/:") or "the only layer"
 
 
 def _layers(tensors: Tensors) -> list[Dense]:
     if kernels := [name for name, tensor in tensors.items() if tensor.ndim > 2]:
-        raise InputError(f"{_listed(kernels)}: the stride and padding of a convolution are not recorded: {REMEDY}")
+        raise InputError(f"{listed(kernels)}: the stride and padding of a convolution are not recorded: {REMEDY}")
     signals.check_size(len(tensors) or 1, 2 * signals.MOST_LAYERS, "tensors")
     left, pairs = dict(tensors), []
     following = dict(pairwise(sorted(tensors, key=_natural)))
@@ -135,9 +122,9 @@ def _layers(tensors: Tensors) -> list[Dense]:
             continue
         pairs.append((name, left.pop(name), left.pop(bias).reshape(-1) if bias else None))
     if not pairs:
-        raise InputError(f"it holds no weights of dense layers, only {_listed(left)}: name them as PyTorch does")
+        raise InputError(f"it holds no weights of dense layers, only {listed(left)}: name them as PyTorch does")
     if left:
-        raise InputError(f"only dense layers can be read from weights alone, and {_listed(left)} is none: {REMEDY}")
+        raise InputError(f"only dense layers can be read from weights alone, and {listed(left)} is none: {REMEDY}")
     is_transposed = _is_transposed(pairs)
     return [
         Dense(_layer_name(name), weights.T if is_transposed else weights, 0.0 if biases is None else biases)
@@ -146,7 +133,7 @@ def _layers(tensors: Tensors) -> list[Dense]:
 
 
 def _is_bias(name: str) -> bool:
-    return bool((role := ROLE.search(name)) and role[0].lower().startswith("b"))
+    return bool((found := ROLE.search(name)) and found[0].lower().startswith("b"))
 
 
 def _is_transposed(pairs: list[tuple[str, NDArray[Any], NDArray[Any] | None]]) -> bool:
@@ -156,8 +143,8 @@ def _is_transposed(pairs: list[tuple[str, NDArray[Any], NDArray[Any] | None]]) -
         raise InputError("its biases do not fit its weights: save the policy's state_dict() again")
     if len(axes) == 1:
         return axes == [1]
-    for role, is_transposed in (("kernel", True), (".weight", False)):
-        if all(role in f".{name}" for name, _, _ in pairs):
+    for mark, is_transposed in (("kernel", True), (".weight", False)):
+        if all(mark in f".{name}" for name, _, _ in pairs):
             return is_transposed
     raise InputError("nothing tells whether a matrix has a row or a column for each output: name them as PyTorch does")
 
@@ -185,6 +172,6 @@ def _in_order(layers: list[Dense], is_ordered: bool) -> list[Dense]:
         chains = [[*chain, layer] for chain in chains for layer in layers if can_follow(chain, layer)]
     if len(chains) == 1:
         return chains[0]
-    found = _listed(f"{layer.name} {layer.weights.shape[1]}->{len(layer.weights)}" for layer in layers)
+    found = listed(f"{layer.name} {layer.weights.shape[1]}->{len(layer.weights)}" for layer in layers)
     problem = "fit together in several orders: number them, or" if chains else "do not form one chain:"
     raise InputError(f"its layers ({found}) {problem} {REMEDY}")

@@ -11,13 +11,13 @@ import numpy as np
 from gymnasium import spaces
 
 from tinyrl_gen.errors import InputError
-from tinyrl_gen.importers.files import PICKLE, blaming, read_bytes
+from tinyrl_gen.importers.files import blaming, read_bytes
 from tinyrl_gen.importers.imported import Imported
-from tinyrl_gen.importers.pickles import Record, as_array, name_of, unpickle
+from tinyrl_gen.importers.pickles import Record, as_array, is_pickle, name_of, unpickle
 from tinyrl_gen.importers.signals import floats
 from tinyrl_gen.real import Floats, RealNetwork
 
-MARKER = re.compile(r"vec[-_ ]?norm(ali[sz](ed?|ation))?([-_ ]?stat(istic)?s)?|norm(ali[sz](er?|ation))?([-_ ]?stats)?")
+MARKER = re.compile(r"vec[-_ ]?norm(ali[sz](ed?|ation))?([-_ ]?stat(istic)?s)?")
 MODEL_SUFFIXES = {".zip", ".onnx", ".pt", ".pth", ".safetensors", ".npz"}
 SNIFFED_BYTES = 400
 
@@ -36,7 +36,7 @@ class Statistics:
 def read_statistics(path: Path) -> Statistics:
     with blaming(path):
         content = read_bytes(path)
-        saved = unpickle(io.BytesIO(content)) if content.startswith(PICKLE) else None
+        saved = unpickle(io.BytesIO(content)) if is_pickle(content) else None
         if not isinstance(saved, Record) or "clip_obs" not in (saved.state or ()):
             raise InputError("these are not VecNormalize statistics: give the file that VecNormalize.save wrote")
         return statistics_of(saved.state, str(path))
@@ -94,28 +94,29 @@ def _folded(network: RealNetwork, model: Imported, statistics: Statistics) -> Re
 
 def statistics_beside(path: Path, inputs: int) -> Statistics | None:
     """Those that clearly belong to this model. A doubt is the user's to settle."""
-    folder, own = path.parent, _words(path.stem)
-    others = [
-        _words(other.stem) for other in _files(folder) if other.suffix in MODEL_SUFFIXES and other.stem != path.stem
-    ]
-    owners = {file: _words(file.stem) for file in _candidates(path)}
-    named = [file for file, words in owners.items() if words == own or (not words and file.parent.name == path.stem)]
-    unclaimed = [file for file, words in owners.items() if words not in others]
-    fitting = [found for file in named or unclaimed if (found := _fitting(file, inputs))]
+    models = [file for file in _files(path.parent) if file.suffix in MODEL_SUFFIXES]
+    own, others = _words(path.stem), [_words(file.stem) for file in models if file.stem != path.stem]
+    # RL Zoo keeps them in a folder that is named as its last model is, and they serve its other models too.
+    zoo = [file for model in sorted({path, *models}) for file in _files(model.with_suffix(""))]
+    files = [file for file in _files(path.parent) + zoo if file != path and _holds_statistics(file)]
+    owners = {file: _words(MARKER.sub(" ", file.stem.lower())) for file in files}
+    named = [file for file in files if (owners[file] or _words(file.parent.name) * (file in zoo)) == own]
+    unclaimed = [file for file in files if owners[file] not in others]
+    fitting = {file: found for file in named or unclaimed if (found := _fitting(file, inputs))}
     if not fitting:
         return None
-    is_only_pair = not others and not owners[Path(fitting[0].source)]
-    if len(fitting) == 1 and (named or is_only_pair):
-        return fitting[0]
+    first = next(iter(fitting))
+    may_be_inside = path.suffix == ".onnx"  # a graph can hold its own normalisation
+    if len(fitting) == 1 and (named or not (others or owners[first])) and not may_be_inside:
+        return fitting[first]
     raise InputError(
-        f"{' and '.join(found.source for found in fitting[:3])} may hold its VecNormalize statistics: "
-        "say which with --normalize FILE, or give --normalize none"
+        f"{' or '.join(map(str, list(fitting)[:3]))} may hold VecNormalize statistics that it needs: "
+        "give --normalize FILE, or --normalize none"
     )
 
 
 def _words(name: str) -> list[str]:
-    """Those that tell one model from another."""
-    return re.findall(r"[^\W_]+", MARKER.sub(" ", name.lower()))
+    return re.findall(r"[^\W_]+", name.lower())
 
 
 def _files(folder: Path) -> list[Path]:
@@ -124,18 +125,11 @@ def _files(folder: Path) -> list[Path]:
     return []
 
 
-def _candidates(path: Path) -> list[Path]:
-    """RL Zoo keeps them in a folder named for the environment, as the model is, unless that is best_model.zip."""
-    inner = sorted(path.parent.glob("*/vec*normalize.pkl"))
-    zoo = [file for file in inner if file.parent.name == path.stem or (file.parent / "config.yml").is_file()]
-    return [file for file in _files(path.parent) + zoo if file != path and _holds_statistics(file)]
-
-
 def _holds_statistics(file: Path) -> bool:
-    if file.suffix == ".pkl" and re.search(r"vec[-_ ]?norm", file.stem.lower()):
+    if file.suffix == ".pkl" and MARKER.search(file.stem.lower()):
         return True
     with suppress(OSError), file.open("rb") as stream:
-        return (start := stream.read(SNIFFED_BYTES)).startswith(PICKLE) and b"VecNormalize" in start
+        return is_pickle(start := stream.read(SNIFFED_BYTES)) and b"VecNormalize" in start
     return False
 
 
