@@ -5,121 +5,132 @@
 
 /* A slot holds a save, then a sequence number, then that number inverted. It is written in that order. */
 #define BLOCK MAZE_DQN_STORE_BLOCK
+#define END (MAZE_DQN_SAVE_SIZE + 8u)
 
-typedef enum {
-    UNREADABLE,
+enum {
+    UNREACHABLE,
     BROKEN, /* blank, torn, or of another layout */
     WHOLE,
     CURRENT /* whole, and the same as the learner that it was compared with */
-} verdict_t;
+};
+typedef uint_fast8_t verdict_t;
 
+/* One pass over a slot. Keeping its state together makes the code far smaller on an 8-bit core. */
 typedef struct {
-    uint32_t slot;
+    const maze_dqn_store_t *store;
+    const maze_dqn_learner_t *learner; /* to write, or to compare with; or NULL */
+    maze_dqn_learner_t *destination;   /* to copy to, or NULL */
+    uint32_t address;
     uint32_t sequence;
-} record_t;
-
-/* Reads a slot once, and finds its sequence number. It compares the save with `learner`, and copies it
- * to `destination`. Either may be NULL. */
-static verdict_t examine(const maze_dqn_store_t *store, record_t *record, const maze_dqn_learner_t *learner,
-                         maze_dqn_learner_t *destination)
-{
+    uint32_t crc;
+    size_t slot;
+    size_t at;
+    bool writing;
+    verdict_t verdict;
     uint8_t block[BLOCK];
-    uint32_t crc = UINT32_MAX;
-    uint64_t tail = 0; /* the last eight bytes */
+} pass_t;
 
-    for (size_t at = 0; at < MAZE_DQN_SAVE_SIZE + 8u; at++) {
-        if (at % BLOCK == 0u &&
-            !store->read(store->context, store->address + record->slot * store->slot_size + (uint32_t)at, block, BLOCK)) {
-            return UNREADABLE;
-        }
+/* Makes the next byte of the block, or checks it. */
+static void take_byte(pass_t *pass)
+{
+    const size_t at = pass->at++;
+    const bool is_state = at >= MAZE_DQN_SAVE_HEADER && at < MAZE_DQN_SAVE_CRC;
+    uint8_t *const byte = &pass->block[at % BLOCK];
+    uint8_t expected = (uint8_t)pass->sequence;
 
-        const uint8_t byte = block[at % BLOCK];
-
-        if (at < MAZE_DQN_SAVE_CRC && (at < MAZE_DQN_SAVE_HEADER || learner != NULL) && byte != maze_dqn_save_byte(learner, at, 0)) {
-            if (at < MAZE_DQN_SAVE_HEADER) {
-                return BROKEN;
-            }
-            learner = NULL;
-        }
-        if (destination != NULL) {
-            maze_dqn_load_byte(destination, at, byte);
-        }
-        if (at < MAZE_DQN_SAVE_SIZE) {
-            crc = maze_dqn_crc(crc, byte);
-        }
-        tail = tail >> 8 | (uint64_t)byte << 56;
+    if (at < MAZE_DQN_SAVE_SIZE && (pass->learner != NULL || !is_state)) {
+        expected = maze_dqn_save_byte(pass->learner, at, pass->crc);
     }
-    record->sequence = (uint32_t)tail;
-    if (crc != MAZE_DQN_CRC_RESIDUE || record->sequence != (uint32_t)(~tail >> 32)) {
-        return BROKEN;
+    if (pass->writing) {
+        *byte = expected;
+    } else if (*byte != expected && (at < MAZE_DQN_SAVE_SIZE || at >= MAZE_DQN_SAVE_SIZE + 4u)) {
+        pass->verdict = is_state ? WHOLE : BROKEN;
     }
-    return learner != NULL ? CURRENT : WHOLE;
+    if (at < MAZE_DQN_SAVE_CRC) {
+        pass->crc = maze_dqn_crc(pass->crc, *byte);
+    } else if (at >= MAZE_DQN_SAVE_SIZE) {
+        /* Four bytes leave the inverse that must follow them, and eight the number itself. */
+        pass->sequence = pass->sequence >> 8 | (uint32_t)(uint8_t)~*byte << 24;
+    }
+    if (pass->destination != NULL) {
+        maze_dqn_load_byte(pass->destination, at, *byte);
+    }
 }
 
-/* Finds the whole slot with the latest sequence number, which may have wrapped round.
+/* Writes a slot, or reads it once and finds its sequence number. */
+static verdict_t visit(pass_t *pass, bool writing)
+{
+    const maze_dqn_store_t *const store = pass->store;
+
+    pass->address = store->address + (uint32_t)pass->slot * store->slot_size;
+    if (writing && store->erase != NULL && !store->erase(store->context, pass->address, store->slot_size)) {
+        return UNREACHABLE;
+    }
+    pass->writing = writing;
+    pass->verdict = pass->learner != NULL ? CURRENT : WHOLE;
+    pass->crc = UINT32_MAX;
+    for (pass->at = 0; pass->at < END && pass->verdict != BROKEN; pass->address += BLOCK) {
+        if (!pass->writing && !store->read(store->context, pass->address, pass->block, BLOCK)) {
+            return UNREACHABLE;
+        }
+        do {
+            take_byte(pass);
+        } while (pass->at % BLOCK != 0u && pass->at < END && pass->verdict != BROKEN);
+        if (pass->writing && !store->write(store->context, pass->address, pass->block, BLOCK)) {
+            return UNREACHABLE;
+        }
+    }
+    return pass->verdict;
+}
+
+/* Stops at the whole slot with the latest sequence number, which may have wrapped round; with none, before slot 0.
  * It gives up at a slot that cannot be read, since that one could be the newest. */
-static verdict_t find_newest(const maze_dqn_store_t *store, record_t *newest, const maze_dqn_learner_t *learner)
+static verdict_t find_newest(pass_t *pass, const maze_dqn_store_t *store, const maze_dqn_learner_t *learner)
 {
     verdict_t best = BROKEN;
+    size_t slot = SIZE_MAX;
+    uint32_t sequence = 0;
 
-    for (record_t record = {0, 0}; record.slot < store->slots; record.slot++) {
-        const verdict_t verdict = examine(store, &record, learner, NULL);
+    pass->store = store;
+    pass->learner = learner;
+    pass->destination = NULL;
+    pass->sequence = 0;
+    for (pass->slot = 0; pass->slot < (size_t)store->slots; pass->slot++) {
+        const verdict_t verdict = visit(pass, false);
 
-        if (verdict == UNREADABLE) {
-            return UNREADABLE;
+        if (verdict == UNREACHABLE) {
+            return UNREACHABLE;
         }
-        if (verdict != BROKEN && (best == BROKEN || record.sequence - newest->sequence <= INT32_MAX)) {
-            newest->slot = record.slot;
-            newest->sequence = record.sequence;
+        if (verdict != BROKEN && (best == BROKEN || pass->sequence - sequence <= INT32_MAX)) {
+            slot = pass->slot;
+            sequence = pass->sequence;
             best = verdict;
         }
     }
+    pass->slot = slot;
+    pass->sequence = sequence;
     return best;
-}
-
-static bool program(const maze_dqn_store_t *store, const record_t *record, const maze_dqn_learner_t *learner)
-{
-    const uint32_t address = store->address + record->slot * store->slot_size;
-    uint8_t block[BLOCK];
-    uint32_t crc = UINT32_MAX;
-
-    if (store->erase != NULL && !store->erase(store->context, address, store->slot_size)) {
-        return false;
-    }
-    for (size_t at = 0; at < MAZE_DQN_STORE_SIZE; at++) {
-        const size_t past = at - MAZE_DQN_SAVE_SIZE;
-        const uint8_t byte = at < MAZE_DQN_SAVE_SIZE ? maze_dqn_save_byte(learner, at, crc)
-                             : (uint8_t)((past < 4u ? record->sequence : ~record->sequence) >> (8u * (past % 4u)));
-
-        if (at < MAZE_DQN_SAVE_CRC) {
-            crc = maze_dqn_crc(crc, byte);
-        }
-        block[at % BLOCK] = byte;
-        if (at % BLOCK == BLOCK - 1u && !store->write(store->context, address + (uint32_t)(at - at % BLOCK), block, BLOCK)) {
-            return false;
-        }
-    }
-    return true;
 }
 
 bool maze_dqn_store_save(const maze_dqn_store_t *store, const maze_dqn_learner_t *learner)
 {
-    if (store->slots < 2u || store->slot_size < MAZE_DQN_STORE_SIZE) {
+    const size_t slots = (size_t)store->slots;
+    pass_t pass;
+
+    if (slots < 2u || store->slot_size < MAZE_DQN_STORE_SIZE) {
         return false;
     }
 
-    record_t record = {UINT32_MAX, 0}; /* so that the first save goes to slot 0 */
-    const verdict_t newest = find_newest(store, &record, learner);
-    const uint32_t sequence = record.sequence + 1u;
+    const verdict_t newest = find_newest(&pass, store, learner);
+    const uint32_t sequence = pass.sequence + 1u;
 
-    if (newest == CURRENT || newest == UNREADABLE) {
+    if (newest == CURRENT || newest == UNREACHABLE) {
         return newest == CURRENT;
     }
-    for (uint32_t tries = newest == WHOLE; tries < store->slots; tries++) { /* never the slot of the last good save */
-        record.slot = record.slot + 1u < store->slots ? record.slot + 1u : 0u;
-        record.sequence = sequence;
-        if (program(store, &record, learner) && examine(store, &record, learner, NULL) == CURRENT &&
-            record.sequence == sequence) {
+    for (size_t tries = newest == WHOLE; tries < slots; tries++) { /* never the slot of the last good save */
+        pass.slot = pass.slot + 1u < slots ? pass.slot + 1u : 0u;
+        pass.sequence = sequence;
+        if (visit(&pass, true) == CURRENT && visit(&pass, false) == CURRENT && pass.sequence == sequence) {
             return true;
         }
     }
@@ -128,13 +139,17 @@ bool maze_dqn_store_save(const maze_dqn_store_t *store, const maze_dqn_learner_t
 
 bool maze_dqn_store_load(const maze_dqn_store_t *store, maze_dqn_learner_t *learner)
 {
-    record_t record = {0, 0};
+    pass_t pass;
 
-    if (find_newest(store, &record, NULL) != WHOLE) {
+    if (find_newest(&pass, store, NULL) != WHOLE) {
         return false;
     }
-    if (examine(store, &record, NULL, learner) != WHOLE) {
-        maze_dqn_init_trained(learner, record.sequence); /* a part of a save must never run */
+
+    const uint32_t sequence = pass.sequence;
+
+    pass.destination = learner;
+    if (visit(&pass, false) != WHOLE) {
+        maze_dqn_init_trained(learner, sequence); /* a part of a save must never run */
         return false;
     }
     return true;
