@@ -87,8 +87,9 @@ def _settled(problem: Problem, given: Options) -> Options:
 
 def _require_room(model: Model, options: Options) -> None:
     """Weights do not change the size, so a budget that cannot be met fails before training."""
-    if options.flash or options.ram:
-        report, target = Report.of(model), TARGETS[model.deployment.target]
+    target = TARGETS[model.deployment.target]
+    if options.flash or options.ram or target.flash or target.ram:
+        report = Report.of(model)
         report.cores[target.name] = size_core(model, c_files(model), target)
         checks.check_budgets(report, options)
         if report.failures:
