@@ -15,9 +15,9 @@ from tinyrl_gen.options import Options
 from tinyrl_gen.report.report import Coverage, Report
 from tinyrl_gen.runners.agents import as_firmware, frozen_policy
 from tinyrl_gen.saved import Saved
-from tinyrl_gen.targets import HOST
-from tinyrl_gen.verify.cores import check_cores
-from tinyrl_gen.verify.costs import budgeted
+from tinyrl_gen.targets import HOST, TARGETS
+from tinyrl_gen.verify.cores import TOO_LARGE, check_cores
+from tinyrl_gen.verify.costs import DATA_ALONE, budgeted
 from tinyrl_gen.verify.parity import expected_outputs
 from tinyrl_gen.verify.script import full_script
 from tinyrl_gen.verify.text import changed_token
@@ -36,7 +36,7 @@ def check_parity(report: Report, saved: Saved, files: dict[str, str]) -> None:
     model = saved.model
     script = full_script(model, saved.recording)
     expected = expected_outputs(model, script)
-    report.cores = check_cores(model, files, script, expected)
+    report.cores = check_cores(model, files, script, expected, report.deployment.target)
     chosen = len(np.unique(expected["action" if model.action_ranges else "policy"], axis=0))
     report.coverage = Coverage(len(script), len(saved.recording), chosen, model.actions.count)
     failed = {name: core.parity.detail for name, core in report.cores.items() if core.parity.status == "failed"}
@@ -46,27 +46,39 @@ def check_parity(report: Report, saved: Saved, files: dict[str, str]) -> None:
 
 def require_checked(report: Report) -> None:
     for name in dict.fromkeys([HOST.name, report.deployment.target]):
-        if (parity := report.cores[name].parity).status == "not checked":
+        if (parity := report.cores[name].parity).status == "not checked" and parity != TOO_LARGE:
             report.failures.append(f"{name} was not checked: {parity.detail}, or pass --allow-unchecked")
 
 
 def check_budgets(report: Report, options: Options) -> None:
-    target = report.deployment.target
-    core = report.cores[target]
+    """Against the chip's own memory too, where the target is one chip."""
+    target = TARGETS[report.deployment.target]
+    core = report.cores[target.name]
     size = budgeted(core.linked)
-    for what, budget in (("flash", options.flash), ("RAM", options.ram)):
-        if budget and not size:
+    for what, budget, has in (("flash", options.flash, target.flash), ("RAM", options.ram, target.ram)):
+        if not size:
             reason = core.parity.detail or "budgets need a microcontroller as --target"
-            report.failures.append(f"the {what} budget could not be checked: {reason}")
-        elif budget and size and (used := getattr(size, what.lower())) > budget:
-            ways_out = ["narrower layers"] if options.hidden and report.kind == "dqn" else []
-            ways_out += ["fewer bins"] if report.observations and report.kind != "dqn" else []
-            ways_out += ["fewer or smaller frames" if report.frames else "another --agent"]
-            ways_out += ["--no-learner"] if report.deployment.learner else []
+            report.failures += [f"the {what} budget could not be checked: {reason}"] if budget else []
+            continue
+        used, at_least = getattr(size, what.lower()), "at least " if DATA_ALONE in core.linked else ""
+        takes = f"{report.agent} takes {at_least}{used} B of {what} on {target.name}"
+        if has and used > has:
+            report.failures.append(f"{takes}, and the core has {has} B: try {_ways_out(report, narrower=True)}")
+        elif budget and used > budget:
+            ways_out = _ways_out(report, narrower=bool(options.hidden))
             report.failures.append(
-                f"{report.agent} takes {used} B of {what} on {target}, and the budget is {budget} B: "
-                f"allow --{what.lower()} {used}, or try {' or '.join(ways_out)}"
+                f"{takes}, and the budget is {budget} B: allow --{what.lower()} {used}, or try {ways_out}"
             )
+
+
+def _ways_out(report: Report, *, narrower: bool) -> str:
+    if report.kind == "frozen":
+        return "narrower layers"
+    ways = ["narrower layers"] if narrower and report.kind == "dqn" else []
+    ways += ["fewer bins"] if report.observations and report.kind != "dqn" else []
+    ways += ["fewer or smaller frames" if report.frames else "another --agent"]
+    ways += ["--no-learner"] if report.deployment.learner else []
+    return " or ".join(ways)
 
 
 def fitting_simulator(model: Model, problem: Problem) -> Simulator:

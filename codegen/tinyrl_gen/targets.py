@@ -18,7 +18,6 @@ class Target:
     flash: int | None = None  # bytes, where the target is one chip
     ram: int | None = None
     code_scale: float = 1.0  # the size of its code, against the Cortex-M0+
-    extra_stack: int = 0  # bytes, against the same
 
 
 HOST = Target("host", "", (), "gcc")
@@ -59,6 +58,7 @@ AVR = Target(
     float_libraries=("-lm",),
     flash=32_768,
     ram=2048,
+    code_scale=2.6,
 )
 TARGETS = {target.name: target for target in (HOST, CORTEX_M0PLUS, CORTEX_M4, RV32IMC, AVR)}
 ALWAYS_CHECKED = (HOST, CORTEX_M0PLUS, CORTEX_M4)

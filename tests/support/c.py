@@ -6,7 +6,7 @@ from collections import namedtuple
 from pathlib import Path
 
 from tinyrl_gen.emit import c_files
-from tinyrl_gen.runners.emulator import Emulator
+from tinyrl_gen.runners.machine import machine_for
 from tinyrl_gen.targets import TARGETS
 from tinyrl_gen.toolchain.compiler import write_files
 from tinyrl_gen.toolchain.objects import compile_object, link, symbols
@@ -55,4 +55,4 @@ def emulated(model, folder, more_files=()):
     sources = write_files(folder, c_files(model) | {"harness.c": harness(model)} | dict(more_files))
     objects = [compile_object(target, source, folder, flag) for source in sources]
     image = link(target, objects, [name for path in objects for name in symbols(target, path, "T")], folder / "image")
-    return Emulated(objects, image, Emulator(target, image, 10**9))
+    return Emulated(objects, image, machine_for(target, image, 10**9))

@@ -4,19 +4,19 @@ from dataclasses import replace
 
 import pytest
 import tinyrl_gen
-from support import needs_arm
+from support import needs, needs_arm
 from support.models import ASSORTED, network, table
 from tinyrl_gen.emit import c_files
 from tinyrl_gen.model import Deployment
 from tinyrl_gen.options import Options
-from tinyrl_gen.targets import CORTEX_M0PLUS
+from tinyrl_gen.targets import AVR, RV32IMC, TARGETS
 from tinyrl_gen.train import budget
 from tinyrl_gen.verify.cores import size_core
 from tinyrl_gen.verify.costs import budgeted
 
 
 def linked(model):
-    return budgeted(size_core(model, c_files(model), CORTEX_M0PLUS).linked)
+    return budgeted(size_core(model, c_files(model), TARGETS[model.deployment.target]).linked)
 
 
 @needs_arm
@@ -27,6 +27,18 @@ def test_the_formulas_are_a_little_above_the_link(kind, learner):
     size = linked(model)
     assert size.flash <= budget.flash(model) <= 1.2 * size.flash + 400
     assert size.ram <= budget.ram(model) <= 1.3 * size.ram + 120
+
+
+@pytest.mark.heavy
+@needs("avr-gcc")
+@needs("riscv64-unknown-elf-gcc")
+@pytest.mark.parametrize("target", [RV32IMC.name, AVR.name])
+@pytest.mark.parametrize("kind", ["table", "tiles", "network", "scalar network", "binary planes"])
+def test_the_formulas_hold_on_the_other_cores(kind, target):
+    model = replace(ASSORTED[kind], deployment=Deployment(target))
+    size = linked(model)
+    assert size.flash <= budget.flash(model) <= 1.6 * size.flash
+    assert size.ram <= budget.ram(model)
 
 
 def test_more_ram_buys_replay_and_then_a_target_network():

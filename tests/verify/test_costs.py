@@ -4,14 +4,16 @@ import random
 from dataclasses import replace
 
 import pytest
-from support import needs_arm
+from support import needs, needs_arm
 from support.c import emulated
 from support.models import ASSORTED, learning, table
 from tinyrl_gen.model import Deployment
 from tinyrl_gen.model.layout import learner_layout
+from tinyrl_gen.runners import simavr
 from tinyrl_gen.runners.emulator import IMAGE_SIZE, STACK_TOP
 from tinyrl_gen.runners.machine import run_step
 from tinyrl_gen.targets import CORTEX_M0PLUS, TARGETS
+from tinyrl_gen.toolchain.stack import deepest_stack
 from tinyrl_gen.verify.costs import cycles, footprints
 from tinyrl_gen.verify.parity import output_layout
 from tinyrl_gen.verify.script import Order, extremes, full_script
@@ -41,7 +43,10 @@ def wild_script(model, steps):
 @each_kind
 def test_no_step_takes_longer_than_the_reported_worst_case(kind, deployment, tmp_path):
     model = replace(MODELS[kind], deployment=deployment)
-    machine = emulated(model, tmp_path).emulator
+    assert_within_the_worst_case(model, emulated(model, tmp_path).emulator)
+
+
+def assert_within_the_worst_case(model, machine):
     reported = cycles(model, machine, full_script(model, extremes(model, 24)), with_worst=True)
     observed = {"decide": [], "act": [], "learn": []}
     for step in wild_script(model, min(6000 // model.function.size + 100, 1000)):
@@ -100,3 +105,16 @@ def test_the_store_goes_no_deeper_than_reported(tmp_path):
     observed = stack_used(emulator, "agent_store_save", "round_trip", [done])
     assert emulator.read(done, 1) == b"\1"
     assert observed <= footprints(model, target, objects[:-2])["everything and store"].stack <= observed + 64
+
+
+@pytest.mark.heavy
+@needs("avr-gcc")
+@needs("riscv64-unknown-elf-gcc")
+@pytest.mark.parametrize(("target", "top"), [("rv32imc", STACK_TOP), ("avr", simavr.STACK_TOP + 1)])
+@pytest.mark.parametrize("kind", QUICK)
+def test_the_worst_case_and_the_stack_hold_on_the_other_cores(kind, target, top, tmp_path):
+    model = replace(MODELS[kind], deployment=Deployment(target))
+    objects, _, machine = emulated(model, tmp_path)
+    assert_within_the_worst_case(model, machine)
+    observed = len(machine.read(top - 4096, 4096).lstrip(b"\0"))  # the RAM starts as zeros
+    assert observed <= deepest_stack(TARGETS[target], objects, ["run"]) <= observed + 64

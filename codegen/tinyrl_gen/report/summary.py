@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from tinyrl_gen.report.report import Report
-from tinyrl_gen.targets import HOST
+from tinyrl_gen.targets import HOST, TARGETS
 
 WORTH_SHOWING = 512  # bytes
 STYLES = {"bit-exact": "green", "failed": "red", "not checked": "yellow"}
@@ -78,10 +78,11 @@ def _linked(report: Report, cores: list[str]) -> Table:
 
 
 def _cycles(report: Report, cores: list[str]) -> Table:
-    table = _table("Estimated cycles", "Mean", "Worst")
+    table = _table("Cycles", "Mean", "Worst", "")
     for name in cores:
+        how = "estimated" if TARGETS[name].emulated_cpu else "counted"
         for call, cycles in report.cores[name].cycles.items():
-            table.add_row(f"{name}, {call}", f"{cycles.mean:,}", f"{cycles.worst:,}" if cycles.worst else "")
+            table.add_row(f"{name}, {call}", f"{cycles.mean:,}", f"{cycles.worst:,}" if cycles.worst else "", how)
     return table
 
 

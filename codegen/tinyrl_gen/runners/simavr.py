@@ -17,6 +17,7 @@ from tinyrl_gen.toolchain.compiler import missing_compiler, shared_library
 from tinyrl_gen.toolchain.objects import loaded_bytes, symbols
 from tinyrl_gen.toolchain.timing import Cost
 
+LIBRARY = "-lsimavr"
 MEMORY_SIZE = 0x1_0000  # of flash, and of RAM: more than the chip has, which leaves room for the harness
 RAM = 0x80_0000  # where the linker puts address 0 of RAM
 STACK_TOP = 0x7FFF
@@ -37,7 +38,7 @@ def missing_simavr() -> str | None:
 @cache
 def _library() -> Any:
     with tempfile.TemporaryDirectory() as folder, as_file(files("tinyrl_gen.templates") / "harness/simavr.c") as source:
-        flags = ("-O2", "-std=gnu99", "-Wl,--no-as-needed", "-lsimavr")
+        flags = ("-O2", "-std=gnu99", "-Wl,--no-as-needed", LIBRARY)
         library = ctypes.CDLL(str(shared_library(Path(folder, "driver.so"), [source], *flags)))
     library.start.restype = ctypes.c_void_p
     library.flash.restype = library.ram.restype = ctypes.POINTER(ctypes.c_uint8 * MEMORY_SIZE)

@@ -48,8 +48,7 @@ def flash(model: Model) -> int:
 
 
 def ram(model: Model) -> int:
-    stack = _stack(model) + TARGETS[model.deployment.target].extra_stack
-    return stack + state_bytes(model, learning=model.deployment.learner)
+    return _stack(model) + state_bytes(model, learning=model.deployment.learner)
 
 
 def _constants(model: Model) -> int:

@@ -14,7 +14,7 @@ from tinyrl_gen.targets import ALWAYS_CHECKED, HOST, TARGETS, Target
 from tinyrl_gen.toolchain import objects as tools
 from tinyrl_gen.toolchain.compiler import missing_compiler, run_python, shared_library, write_files
 from tinyrl_gen.toolchain.objects import Sections
-from tinyrl_gen.verify.costs import Cycles, Footprint, cycles, footprints
+from tinyrl_gen.verify.costs import DATA_ALONE, Cycles, Footprint, budgeted, cycles, data_alone, footprints
 from tinyrl_gen.verify.parity import first_mismatch, harness
 from tinyrl_gen.verify.script import Script
 
@@ -26,6 +26,9 @@ HOST_SECONDS = 60
 class Parity:
     status: Literal["bit-exact", "failed", "not checked"]
     detail: str = ""
+
+
+TOO_LARGE = Parity("not checked", "the model is too large for it")
 
 
 @dataclass
@@ -44,8 +47,8 @@ def check_cores(
     targets = {target.name: target for target in (*ALWAYS_CHECKED, own)}
 
     def check(target: Target) -> CoreReport:
-        if missing := missing_compiler(target):
-            return CoreReport(Parity("not checked", missing))
+        if unbuilt := _unbuilt(model, target):
+            return unbuilt
         with tempfile.TemporaryDirectory() as scratch:
             core = _Core(model, target, Path(scratch), script, expected, with_worst=target is own)
             try:
@@ -60,11 +63,19 @@ def check_cores(
 
 def size_core(model: Model, files: dict[str, str], target: Target) -> CoreReport:
     """The linked sizes alone."""
-    if missing := missing_compiler(target):
-        return CoreReport(Parity("not checked", missing))
+    if unbuilt := _unbuilt(model, target):
+        return unbuilt
     with tempfile.TemporaryDirectory() as scratch:
         objects = _compiled(model, target, files, Path(scratch))
         return CoreReport(linked={} if target is HOST else footprints(model, target, objects))
+
+
+def _unbuilt(model: Model, target: Target) -> CoreReport | None:
+    """The report, if the C cannot be built for this target."""
+    if not (least := data_alone(model)).fits(target):
+        return CoreReport(TOO_LARGE, linked={DATA_ALONE: least})
+    missing = missing_compiler(target)
+    return CoreReport(Parity("not checked", missing)) if missing else None
 
 
 def _compiled(model: Model, target: Target, files: dict[str, str], folder: Path) -> list[Path]:
@@ -89,7 +100,9 @@ class _Core:
             self._run_on_host(objects)
             return
         self.report.linked = footprints(self.model, self.target, objects[:-1])
-        if missing := missing_machine(self.target):
+        if (size := budgeted(self.report.linked)) and not size.fits(self.target):
+            self.report.parity = TOO_LARGE
+        elif missing := missing_machine(self.target):
             self.report.parity = Parity("not checked", missing)
         else:
             self._emulate(objects)

@@ -1,5 +1,6 @@
 """What the C costs on a core: linked bytes, stack, and cycles."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from tinyrl_gen.fixed import ACTIVATION_ONE, INT16_MAX, RANDOM_MULTIPLIER
-from tinyrl_gen.model import Discrete, Model, Network
+from tinyrl_gen.model import Discrete, Model, Network, Table
 from tinyrl_gen.model.layout import filled, learner_layout, state_bytes
 from tinyrl_gen.model.settings import SLOWEST_RATE_SHIFT
 from tinyrl_gen.reference import policy
@@ -26,6 +27,7 @@ from tinyrl_gen.verify.parity import output_layout
 from tinyrl_gen.verify.script import Script, input_layout
 
 TIMED_WORK = 10_000  # weights times steps
+DATA_ALONE = "data alone"  # the only row of a model that is too large to build
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,9 @@ class Footprint:
     flash: int
     ram: int  # state and stack
     stack: int
+
+    def fits(self, target: Target) -> bool:
+        return all(has is None or needs <= has for needs, has in ((self.flash, target.flash), (self.ram, target.ram)))
 
 
 @dataclass(frozen=True)
@@ -68,9 +73,18 @@ def footprints(model: Model, target: Target, objects: list[Path]) -> dict[str, F
     return {program: footprint(program, roots) for program, roots in programs.items()}
 
 
+def data_alone(model: Model) -> Footprint:
+    """What any program needs, known without a compiler. Its input and its widest layer must be in RAM too."""
+    function, learns = model.frozen or model.function, model.deployment.learner
+    constants = 2 * len(model.weights) * (learns or not model.frozen) + (model.frozen.bytes if model.frozen else 0)
+    seen = (model.frame_size or model.obs_size) * (1 if model.image else 2) if model.channels else 0
+    widest = 0 if isinstance(function, Table) else 2 * max(map(math.prod, function.shapes[1:]))
+    return Footprint(constants, state_bytes(model, learning=learns) + seen + widest, widest)
+
+
 def budgeted(linked: dict[str, Footprint]) -> Footprint | None:
     """A budget is for every function but the store's, or with no learner, for the policy."""
-    return linked.get("everything") or linked.get("policy")
+    return linked.get("everything") or linked.get("policy") or linked.get(DATA_ALONE)
 
 
 def cycles(model: Model, machine: Machine, script: Script, *, with_worst: bool) -> dict[str, Cycles]:
