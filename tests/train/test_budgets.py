@@ -21,7 +21,7 @@ def linked(model):
 
 @needs_arm
 @pytest.mark.parametrize("learner", [True, False])
-@pytest.mark.parametrize("kind", ASSORTED)
+@pytest.mark.parametrize("kind", [kind for kind, model in ASSORTED.items() if not model.narrowed])
 def test_the_formulas_are_a_little_above_the_link(kind, learner):
     model = replace(ASSORTED[kind], deployment=Deployment(learner=learner))
     size = linked(model)

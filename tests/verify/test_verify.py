@@ -54,7 +54,7 @@ def test_changed_logic_fails_when_it_is_run_too(maze_copy):
 
 def test_a_change_that_no_run_would_show_fails(maze_copy):
     folder = maze_copy()
-    edit(folder / "maze_store.c", "crc != MAZE_CRC", "crc == MAZE_CRC")
+    edit(folder / "maze_store.c", "byte != expected", "byte == expected")
     with pytest.raises(CheckError, match=r"maze_store.c, line \d+: found = where the model has !"):
         tinyrl_gen.load(folder).verify()
 
