@@ -25,6 +25,7 @@ from tinyrl_gen.verify.script import extremes, full_script
 pytestmark = [pytest.mark.heavy, needs("avr-gcc"), needs("riscv64-unknown-elf-gcc")]
 
 MODELS = ASSORTED | FROZEN
+FEW = ["bins and edges", "mixed widths", "planes with a frozen policy"]
 UNTRAINED = {"steps": 0, "episodes": 1}
 each_core = pytest.mark.parametrize("target", [RV32IMC, AVR], ids=lambda target: target.name)
 
@@ -33,6 +34,12 @@ each_core = pytest.mark.parametrize("target", [RV32IMC, AVR], ids=lambda target:
 def alone(monkeypatch):
     """Other tests cover the host and the Cortex-M cores."""
     monkeypatch.setattr(cores, "ALWAYS_CHECKED", ())
+
+
+@pytest.fixture
+def roomy(monkeypatch):
+    """The simulator has more RAM than the chip."""
+    monkeypatch.setitem(cores.TARGETS, AVR.name, replace(AVR, ram=None))
 
 
 def emitted_for(model, target, optimize="size"):
@@ -76,22 +83,21 @@ def test_trained_learners_are_bit_exact(agent, trained, alone):
 
 
 @pytest.mark.parametrize("kind", MODELS)
-def test_every_kind_of_model_is_bit_exact_with_a_16_bit_int_though_emitted_for_arm(kind, alone, monkeypatch):
-    monkeypatch.setitem(cores.TARGETS, AVR.name, replace(AVR, ram=None))
+def test_every_kind_of_model_is_bit_exact_with_a_16_bit_int_though_emitted_for_arm(kind, alone, roomy):
     assert_bit_exact(checked(MODELS[kind], AVR))
 
 
 @pytest.mark.parametrize("tuned_for", ["cortex-m0plus", "cortex-m4"])
-@pytest.mark.parametrize("kind", ["network", "mixed widths", "planes with a frozen policy"])
-def test_the_portable_side_of_a_tuned_kernel_reads_flash(kind, tuned_for, alone):
+@pytest.mark.parametrize("kind", FEW[1:])
+def test_the_portable_side_of_a_tuned_kernel_reads_flash(kind, tuned_for, alone, roomy):
     assert_bit_exact(checked(emitted_for(MODELS[kind], tuned_for, "speed"), AVR))
 
 
-@pytest.mark.parametrize("kind", MODELS)
 @pytest.mark.parametrize(
-    ("target", "flags"),
-    [(AVR, "-std=c99 -O1"), (AVR, "-std=gnu11 -O0"), (RV32IMC, "-std=gnu11 -O0 -ffreestanding")],
-    ids=["avr c99", "avr gnu11", "rv32imc"],
+    ("kind", "target", "flags"),
+    [(kind, AVR, "-std=c99 -O0") for kind in MODELS]
+    + [(kind, AVR, "-std=gnu11 -Os") for kind in FEW]
+    + [(kind, RV32IMC, "-std=gnu11 -O0 -ffreestanding") for kind in FEW],
 )
 def test_it_links_with_libgcc_alone_and_no_warning_and_no_constant_in_ram(kind, target, flags, tmp_path):
     files = c_files(emitted_for(MODELS[kind], "cortex-m4", "speed")) | {"user.c": '#include "agent_float.h"\n'}

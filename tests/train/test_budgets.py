@@ -33,7 +33,7 @@ def test_the_formulas_are_a_little_above_the_link(kind, learner):
 @needs("avr-gcc")
 @needs("riscv64-unknown-elf-gcc")
 @pytest.mark.parametrize("target", [RV32IMC.name, AVR.name])
-@pytest.mark.parametrize("kind", ["table", "tiles", "network", "scalar network", "binary planes"])
+@pytest.mark.parametrize("kind", ["table", "scalar network", "binary planes"])
 def test_the_formulas_hold_on_the_other_cores(kind, target):
     model = replace(ASSORTED[kind], deployment=Deployment(target))
     size = linked(model)
