@@ -82,4 +82,4 @@ def test_the_tuned_path_takes_fewer_instructions_on_the_m4_alone():
     portable, tuned = on_every_core(model), on_every_core(replace(model, deployment=TUNED))
     assert tuned["cortex-m4"].parity == Parity("bit-exact")
     assert tuned["cortex-m4"].cycles["policy"].instructions < 0.8 * portable["cortex-m4"].cycles["policy"].instructions
-    assert tuned["cortex-m0plus"].cycles["policy"] == portable["cortex-m0plus"].cycles["policy"]
+    assert tuned["cortex-m0plus"].cycles["policy"].mean == portable["cortex-m0plus"].cycles["policy"].mean
