@@ -72,6 +72,19 @@ GRAPHS = {
     "linear convolution": (MAP, 1, [conv("x", 3, 2, 3, 3, pads=[1, 0, 0, 1]), *head(90)]),
     "negative gain before a pool": (MAP, 3, [conv("x", 3, 2, 2, 2), RELU, norm(3), POOL, *head(18)]),
     "negative gain after a pool": (MAP, 3, [conv("x", 3, 2, 2, 2), POOL, norm(3), RELU, *head(18)]),
+    "two linear convolutions": (
+        MAP,
+        2,
+        [conv("x", 3, 2, 2, 3, pads=[1, 2, 3, 4], strides=[2, 2]), conv(-1, 4, 3, 3, 2), RELU, *head(48)],
+    ),
+    "keras, causal": (
+        (6, 2),
+        2,
+        [
+            *(("Pad", "x", [0, 2, 0, 0, 0, 0]), ("Unsqueeze", -1, [1]), ("Transpose", -1, {"perm": [0, 3, 1, 2]})),
+            *(conv(-1, 3, 2, 1, 3, strides=[1, 2]), ("Squeeze", -1, [2]), RELU, *head(9)),
+        ],
+    ),
     "ends in a convolution": (MAP, 2, [conv("x", 3, 2, 6, 6), RELU, ("Flatten", -1)]),
 }
 

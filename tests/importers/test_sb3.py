@@ -13,7 +13,15 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 from support.builds import SAMPLES
-from support.frameworks import Spaces, export_onnx, import_refusal, imported_outputs, sb3_model, vec_normalize
+from support.frameworks import (
+    Spaces,
+    export_onnx,
+    import_refusal,
+    imported_outputs,
+    sb3_model,
+    vec_normalize,
+    write_onnx,
+)
 from tinyrl_gen.importers import read_model
 
 pytestmark = pytest.mark.heavy
@@ -121,6 +129,22 @@ def test_statistics_are_folded_in(observation, options, tmp_path):
     for source in (path, model):
         assert_predicts(read_model(source), model, env.normalize_obs)
         assert_predicts(read_model(source, normalize="none"), model)
+
+
+def test_a_normalised_image_keeps_its_own_bounds():
+    image = spaces.Box(0, 255, (5, 6, 3), np.uint8)
+    assert read_model(sb3_model("PPO", vec_normalize(Spaces(image, THREE)))).observation == image
+
+
+def test_statistics_within_a_checkpoint_are_not_passed_over():
+    checkpoint = {"model": {"fc.weight": np.ones((2, 4))}, "seen": vec_normalize("CartPole-v1").obs_rms}
+    assert "may scale its observations" in import_refusal(checkpoint)
+
+
+def test_an_onnx_graph_may_hold_the_statistics_beside_it_already(tmp_path):
+    shutil.copy(MODELS / "ppo_acrobot_vecnormalize.pkl", tmp_path / "model_vecnormalize.pkl")
+    path = write_onnx(tmp_path / "model.onnx", (1, 6), [("MatMul", "x", np.ones((6, 3)))])
+    assert "--normalize none" in import_refusal(path)
 
 
 def test_values_of_normalised_rewards_are_not_q_values():

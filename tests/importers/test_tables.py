@@ -40,6 +40,8 @@ def written(text, folder):
         labelled("row,col,a,b,c", "0,0", "0,1", "1,0", "1,1"),
         labelled(",a,b,c", *(f'"({row}, {column})"' for row in (0, 1) for column in (0, 1))),
         "state,a,b,c\n" + "\n".join(f"s{state},{ROWS[state]}" for state in (2, 0, 3, 1)),
+        "a,b,c,state\n" + "\n".join(f"{row},{state}" for state, row in enumerate(ROWS)),
+        labelled("a,b,c", *(f'"{state}"' for state in (1, 2, 3, 4))),
         "state,action,q\n" + "\n".join(f"{s},{a},{TABLE[s][a]}" for a in range(3) for s in range(4)),
     ],
 )
@@ -54,6 +56,7 @@ def test_a_table_in_csv(text, tmp_path):
         (PLAIN.replace("0.5", "nan"), "line 1, column 1"),
         (PLAIN.replace("-1.25", "oops"), "line 1, column 2"),
         (PLAIN.replace("2,0,", "2,,"), "line 2, column 2: the cell is empty"),
+        ("a,b,c,d\n" + PLAIN.replace("\n", ",\n"), "line 2, column 4 (d)"),
         (PLAIN + "\n1,2", "line 5"),
         (labelled("state,a,b,c", 0, 1, 2, 5), "gaps or repeats"),
         ("0,1,2\n5,6,7\n1,1,1", "may be a header"),
@@ -84,6 +87,9 @@ def test_observations(tmp_path):
     np.savez(tmp_path / "seen.npz", TABLE)
     for path in (tmp_path / "seen.npy", tmp_path / "seen.npz", written(labelled(",x,y,z", 0, 1, 2, 3), tmp_path)):
         assert read_observations(path).tolist() == TABLE
+    assert read_observations(TABLE).tolist() == TABLE
+    with pytest.raises(InputError, match="one shape"):
+        read_observations([[1, 2], [3]])
     assert read_observations(written("state\n0\n1\n2", tmp_path)).tolist() == [[0], [1], [2]]
 
 

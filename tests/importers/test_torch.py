@@ -158,6 +158,7 @@ def test_code_is_refused_with_the_remedy(tmp_path):
     for is_zip in (True, False):
         torch.save(module, tmp_path / "whole.pt", _use_new_zipfile_serialization=is_zip)
         assert "whole pickled Sequential" in import_refusal(tmp_path / "whole.pt")
+    assert "whole pickled" in import_refusal({"actor": module, "critic": module.state_dict()})
     with warnings.catch_warnings(action="ignore"):
         torch.jit.trace(module, torch.ones(4)).save(tmp_path / "script.pt")
     assert "TorchScript" in import_refusal(tmp_path / "script.pt")

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 COPIES = {"target", "targ", "tgt", "old", "ema"}
 ACTORS = {"actor", "pi", "policy", "action", "actions", "mu", "mean", "logits", "advantage", "adv"}
 CRITICS = {"critic", "value", "values", "val", "vf", "v", "qf", "q"}
+SCALING = {"mean", "std", "var", "rms", "norm", "normalize", "normalizer", "scaler"}
 SPREADS = {"std", "logstd", "sigma"}
 
 

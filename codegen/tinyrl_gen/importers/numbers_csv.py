@@ -2,8 +2,9 @@
 
 import csv
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
+from itertools import accumulate, islice
 from pathlib import Path
 from statistics import mode
 
@@ -12,7 +13,7 @@ import numpy as np
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.formats.cells import NO_VALUE, Column, DecimalMarks, number, word
 from tinyrl_gen.formats.sheet import HEADER_LINES, Sheet
-from tinyrl_gen.formats.text import read_text
+from tinyrl_gen.formats.text import read_lines
 from tinyrl_gen.importers.signals import check_size
 from tinyrl_gen.real import Floats
 
@@ -21,6 +22,8 @@ MOST_CELLS = 2_000_000
 MOST_LINES = 300_000
 MOST_COLUMNS = 30_000
 DELIMITERS = ";\t|, "
+PADDING = "\ufeff\x1a\0 "
+REMEDY = "save it as .npy"
 INDEX_NAMES = re.compile(r"|unnamed: ?\d+|index|idx|#")
 COMMENT = re.compile(r"#(?![A-Z])|//|```")  # but not #N/A
 WHOLE = re.compile(r"[-+]?\d+")
@@ -38,10 +41,12 @@ class Grid:
     def names(self) -> list[str] | None:
         return [word(name) for name in self.sheet.header] if self.sheet.header_line else None
 
-    def numbers(self, first_column: int) -> Floats:
+    def numbers(self, left_out: Container[int]) -> Floats:
         """A row for each line."""
         lines, marks, found = np.array(self.lines, np.int32), DecimalMarks(), []
-        for index, cells in enumerate(self.columns[first_column:], first_column):
+        for index, cells in enumerate(self.columns):
+            if index in left_out:
+                continue
             column, text = Column(self.sheet, index, lines, ""), "\n".join(cells)
             marks.note(column, 0, text)
             column.store(slice(0, len(lines)), cells, text)
@@ -53,26 +58,25 @@ class Grid:
 
 
 def read_grid(path: Path) -> Grid:
-    text = read_text(path, MOST_BYTES)
-    check_size(text.count("\n") + 1, MOST_LINES, "lines", "save it as .npy")
-    lines = [(at, line) for at, line in enumerate(text.split("\n"), 1) if line.strip(DELIMITERS + '"\ufeff\x1a\0')]
+    text = list(islice(read_lines(path, MOST_BYTES), MOST_LINES + 1))
+    check_size(len(text) or 1, MOST_LINES, "lines", REMEDY)
+    lines = [(at, line.rstrip("\n")) for at, line in enumerate(text, 1) if line.strip(DELIMITERS + PADDING + '"\n')]
     sample = [(at, line[:10_000]) for at, line in lines[: 2 * HEADER_LINES]]
     delimiter = max(DELIMITERS, key=lambda delimiter: _fit(_rows(sample, delimiter)))
-    check_size(text.count(delimiter) + 1, MOST_CELLS * (4 if delimiter == " " else 1), "cells", "save it as .npy")
+    marks = (
+        len(line.split(maxsplit=MOST_CELLS)) if delimiter == " " else line.count(delimiter) + 1 for _, line in lines
+    )
+    for total in accumulate(marks):
+        check_size(total, MOST_CELLS, "cells", REMEDY)
     rows = _rows(lines, delimiter)
     widths = [len(cells) for _, cells in rows[: 2 * HEADER_LINES] if _holds_numbers(cells)]
     if not widths:
         raise InputError("it holds no table of numbers, and is no model of a known kind: check the file")
-    width = check_size(mode(reversed(widths)), MOST_COLUMNS, "columns", "save it as .npy")
+    width = check_size(mode(reversed(widths)), MOST_COLUMNS, "columns", REMEDY)
     start = next(at for at, (_, cells) in enumerate(rows) if _starts_values(cells, width))
     start += _is_numbered_header(rows[start][1], rows[start + 1 : start + HEADER_LINES])
-    line, header = rows[start - 1] if start else (0, [])
-    header = [name for at, name in enumerate(header) if at or delimiter != " " or name != "#"]
-    if len(header) == width - 1 and width > 2:  # R leaves out the name of the index
-        header = ["", *header]
-    if len(header) != width:
-        line, header = 0, [""] * width
-    header[0] = header[0].lstrip("# ")  # NumPy writes its header as a comment
+    line, header = _header(rows[start - 1] if start else (0, []), rows[start][1], width, delimiter)
+    width = len(header)
     sheet = Sheet(path, delimiter, line, tuple(header), len(rows))
     body = [(at, cells) for at, cells in rows[start:] if not COMMENT.match(cells[0]) and cells != header]
     for at, cells in body:
@@ -80,6 +84,18 @@ def read_grid(path: Path) -> Grid:
             problem = f"this row has {len(cells)} cells and the others have {width}: complete or remove it"
             raise sheet.error(at, min(width, len(cells)), problem)
     return Grid(sheet, [at for at, _ in body], list(zip(*(cells for _, cells in body), strict=True)))
+
+
+def _header(above: Row, first: list[str], width: int, delimiter: str) -> Row:
+    """The line above the values, unless it is a title. Without one, the line is 0 and the names are empty."""
+    line, names = above
+    names = names[names[:1] == ["#"] and delimiter == " " :]  # NumPy writes its header as a comment
+    has_words = not any(map(_is_number, names))
+    if len(names) == width - 1 > 1 and has_words and (are_whole(first[:1]) or not _is_number(first[0])):
+        names = ["", *names]  # R leaves out the name of the index
+    if len(names) == width or (len(names) > width and has_words and delimiter != " "):
+        return line, [names[0].lstrip("# "), *names[1:]]
+    return 0, [""] * width
 
 
 def are_whole(cells: Iterable[str]) -> bool:
@@ -90,7 +106,7 @@ def are_whole(cells: Iterable[str]) -> bool:
 def _rows(lines: list[tuple[int, str]], delimiter: str) -> list[Row]:
     found = []
     for at, line in lines:
-        line = line.strip("\ufeff\x1a\0 ").rstrip(delimiter + " ")
+        line = line.strip(PADDING).rstrip(delimiter + " ")
         cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)) or [""]
         found.append((at, [cell.strip() for cell in cells]))
     return found

@@ -11,7 +11,7 @@ import numpy as np
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.importers import branches, signals
 from tinyrl_gen.importers.onnx_file import Node
-from tinyrl_gen.importers.onnx_windows import WINDOWS
+from tinyrl_gen.importers.onnx_windows import WINDOWS, Padded
 from tinyrl_gen.importers.signals import Signal, check_size
 
 FLOAT_TYPES = {1, 10, 11, 16}  # as TensorProto numbers them
@@ -65,6 +65,8 @@ def apply(node: Node, inputs: list[Any]) -> Any:
         and len(inputs[1].shape) == 1
     ):
         return signals.dense(inputs[1], inputs[0])
+    if isinstance(first, Padded) and node.operator in ("Transpose", "Unsqueeze"):
+        return first.moved(lambda items: _move(node, items, *inputs[1:]))
     if node.operator not in LAYERS.keys() | MOVES:
         raise unsupported(node)
     if not (isinstance(first, Signal) and all(map(_is_constant, inputs[1:]))):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.importers import signals
@@ -12,17 +13,24 @@ from tinyrl_gen.importers.onnx_file import Node
 from tinyrl_gen.importers.signals import Signal
 from tinyrl_gen.real import Floats
 
+ONLY_AROUND = "Pad is supported only as zeros around a map: use the convolution's own zero padding"
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Padded:
     """A map with zeros around it, on its way to a convolution."""
 
     signal: Signal
-    pads: tuple[int, ...]  # before each of the map's axes, then after each
+    widths: NDArray[Any]  # a row for before each axis, and one for after
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return *self.signal.shape[:2], *map(int, np.reshape(self.pads, (2, -1)).sum(0) + self.signal.shape[2:])
+        return tuple((self.widths.sum(axis=0) + self.signal.shape).tolist())
+
+    def moved(self, move: Callable[[Any], Any]) -> "Padded":
+        """By a function that reorders axes, or adds some of length one."""
+        axes = np.array(move(np.empty(range(2, 2 + len(self.shape)))).shape) - 2  # each is known by its length
+        return Padded(signals.moved(self.signal, move), np.where(axes < 0, 0, self.widths[:, axes]))
 
 
 def _pad(node: Node, signal: Signal, pads: Any = None, value: Any = None, axes: Any = None) -> Signal | Padded:
@@ -32,9 +40,9 @@ def _pad(node: Node, signal: Signal, pads: Any = None, value: Any = None, axes: 
     if not widths.any():
         return signal
     is_zeros = attributes.get("mode", b"constant") == b"constant" and not attributes.get("value", value)
-    if not (is_zeros and isinstance(signal, Signal)) or widths[:, :2].any():
-        raise InputError("Pad is supported only as zeros around a map: use the convolution's own zero padding")
-    return Padded(signal, tuple(widths[:, 2:].ravel().tolist()))
+    if not (is_zeros and isinstance(signal, Signal)) or widths.shape[1] > 4:
+        raise InputError(ONLY_AROUND)
+    return Padded(signal, widths)
 
 
 def _steps(node: Node, shape: tuple[int, ...], sides: tuple[int, ...]) -> tuple[list[int], list[int]]:
@@ -53,7 +61,10 @@ def _steps(node: Node, shape: tuple[int, ...], sides: tuple[int, ...]) -> tuple[
 def _swept(node: Node, source: Signal | Padded, kernel: Floats, biases: Any) -> Signal:
     strides, pads = _steps(node, source.shape, kernel.shape[2:])
     signal = source.signal if isinstance(source, Padded) else source
-    pads = np.add(pads, source.pads).tolist() if isinstance(source, Padded) else pads
+    if isinstance(source, Padded):
+        if source.widths[:, :2].any():
+            raise InputError(ONLY_AROUND)
+        pads = (source.widths[:, 2:].ravel() + pads).tolist()
     if len(strides) == 1:
         row = signals.moved(signal, lambda items: items[:, :, None])
         row = signals.convolved(row, kernel[:, :, None], biases, strides[0], (0, pads[0], 0, pads[1]))

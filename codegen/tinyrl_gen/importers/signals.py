@@ -87,10 +87,7 @@ def dense(signal: Signal, weights: ArrayLike, biases: ArrayLike = 0.0) -> Signal
     check_size(len(weights) * signal.width)
     biases = weights @ signal.offset.ravel() + floats(biases).ravel()
     layer = RealLayer(scatter(weights * signal.gain.ravel(), signal.places, signal.width), biases, "linear")
-    layers = signal.layers
-    while layers and _is_linear(layers[-1]) and (merged := _merged(layers[-1], layer)):
-        layers, layer = layers[:-1], merged
-    return topped(signal, (*layers, layer), np.arange(len(weights)).reshape(*signal.shape[:-1], -1))
+    return topped(signal, _folded(signal.layers, layer), np.arange(len(weights)).reshape(*signal.shape[:-1], -1))
 
 
 def convolved(
@@ -115,7 +112,7 @@ def convolved(
     layer = RealLayer(
         weights, kernel.sum(axis=(2, 3)) @ offset + floats(biases), "linear", sweep=Sweep(window, padding)
     )
-    return topped(signal, (*signal.layers, layer), _map_places(size, window.down, window.across))
+    return topped(signal, _folded(signal.layers, layer), _map_places(size, window.down, window.across))
 
 
 def max_pooled(signal: Signal, side: int) -> Signal:
@@ -248,6 +245,25 @@ def _by_plane(values: Floats) -> Floats:
     if (values != values[0]).any():
         raise InputError("scaling that differs from pixel to pixel cannot be folded into a convolution: scale by plane")
     return np.asarray(values[0])
+
+
+def _folded(layers: tuple[RealLayer, ...], layer: RealLayer) -> tuple[RealLayer, ...]:
+    """With one more layer, which takes in the linear ones before it."""
+    merge = _merged_convolutions if layer.sweep else _merged
+    while layers and _is_linear(layers[-1]) and (merged := merge(layers[-1], layer)):
+        layers, layer = layers[:-1], merged
+    return *layers, layer
+
+
+def _merged_convolutions(first: RealLayer, second: RealLayer) -> RealLayer | None:
+    """One with a wider kernel, unless there is padding between the two, or it is too large."""
+    assert first.sweep and second.sweep
+    inner, outer, step = first.sweep.window, second.sweep.window, first.sweep.window.stride
+    rows, columns = inner.rows + (outer.rows - 1) * step, inner.columns + (outer.columns - 1) * step
+    reach = Sweep(replace(inner, height=rows, width=columns))
+    merged = None if any(second.sweep.padding) else _merged(replace(first, sweep=reach), second)
+    window = replace(inner, rows=rows, columns=columns, stride=step * outer.stride)
+    return merged and replace(merged, sweep=replace(first.sweep, window=window))
 
 
 def _merged(first: RealLayer, second: RealLayer) -> RealLayer | None:

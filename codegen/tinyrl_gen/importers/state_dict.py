@@ -12,7 +12,7 @@ from tinyrl_gen.errors import InputError
 from tinyrl_gen.importers import signals
 from tinyrl_gen.importers.arrays import Tensors
 from tinyrl_gen.importers.imported import Imported
-from tinyrl_gen.importers.names import COPIES, SPREADS, listed, role, words
+from tinyrl_gen.importers.names import COPIES, SCALING, SPREADS, listed, role, words
 
 ROLE = re.compile(r"(?i)(?<![a-z])(weights?|kernel|w|bias(?:es)?|b)(?=[^a-z]*$)")
 MOST_ORDERS = 1000
@@ -53,8 +53,7 @@ def _without_extras(tensors: Tensors) -> Tensors:
         for name, tensor in tensors.items()
         if not entries or name.rpartition(":")[0] in entries or ROLE.search(name)
     }
-    scaling = {"mean", "std", "var", "rms", "norm", "normalizer", "scaler"}
-    if suspects := [name for name in tensors if name not in kept and words(name) & scaling and tensors[name].size > 1]:
+    if suspects := [name for name in tensors if name not in kept and words(name) & SCALING and tensors[name].size > 1]:
         raise InputError(f"{listed(suspects)} may scale its observations, in a way that is not recorded: {REMEDY}")
     return kept
 

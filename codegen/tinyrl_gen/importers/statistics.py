@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from gymnasium import spaces
@@ -76,10 +76,19 @@ def normalized(model: Imported, statistics: Statistics) -> Imported:
         )
     if statistics.mean.any() or (statistics.deviation != 1).any() or np.isfinite(statistics.clip).any():
         network = _folded(network, model, statistics)
+        if _was_image(model.observation, statistics):
+            model = replace(model, observation=spaces.Box(0, 255, model.observation.shape, np.uint8))
         notes.append(f"Observations are normalised with the statistics in {statistics.source}.")
     if statistics.scales_rewards and not model.is_actor:
         notes.append("Rewards were normalised in training, so the values are not in their units: only acting is kept.")
     return replace(model, function=network, is_actor=model.is_actor or statistics.scales_rewards, notes=tuple(notes))
+
+
+def _was_image(space: object, statistics: Statistics) -> TypeGuard[spaces.Box]:
+    """VecNormalize declares an image's bounds as they are after it, and all others' as they are before."""
+    if not isinstance(space, spaces.Box) or len(space.shape) != 3:
+        return False
+    return bool(np.allclose([-space.low.ravel(), space.high.ravel()], statistics.clip))
 
 
 def _folded(network: RealNetwork, model: Imported, statistics: Statistics) -> RealNetwork:

@@ -12,17 +12,19 @@ from numpy.typing import NDArray
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.formats.cells import number
 from tinyrl_gen.importers.imported import Imported
+from tinyrl_gen.importers.names import listed
 from tinyrl_gen.importers.numbers_csv import INDEX_NAMES, Grid, are_whole, read_grid
 from tinyrl_gen.importers.signals import check_size, floats
 
-STATE_NAMES = re.compile(rf"{INDEX_NAMES.pattern}|(state|obs)(?!.*(value|_q)).*|s|id|row|col|column|x|y|action")
+LABELS = re.compile(rf"{INDEX_NAMES.pattern}|(state|obs)(?!.*(value|_q)).*|action")
+LEADING_LABELS = re.compile(rf"{LABELS.pattern}|s|id|row|col|column|x|y")  # further on, these may name actions
 
 
-def read_table(values: NDArray[Any], notes: tuple[str, ...] = ()) -> Imported:
+def read_table(values: NDArray[Any], *notes: str) -> Imported:
     if values.dtype.kind not in "biuf" or values.ndim < 2 or values.shape[-1] < 2:
         found = f"an array of {values.dtype} with shape {values.shape}"
         raise InputError(f"{found} is no Q-table: give numbers, with a row for each state and a column for each action")
-    check_size(values.size, things="values")
+    check_size(values.size, things="values", remedy="use fewer states")
     table = values.reshape(-1, values.shape[-1])
     if (bad := np.argwhere(~np.isfinite(table))).size:
         state, action = bad[0]
@@ -36,35 +38,42 @@ def read_table(values: NDArray[Any], notes: tuple[str, ...] = ()) -> Imported:
 def read_table_csv(path: Path) -> Imported:
     grid = read_grid(path)
     names = grid.names or []
-    if "reward" in names or ("action" in names and names.index("action") != len(names) - 2):
+    labelling = _named_labels(names) or [0] * _has_index(grid)
+    is_long = "action" in names  # a row for each state and action
+    if "reward" in names or (is_long and len(names) != len(labelling) + 1):
         raise InputError("this looks like a log, not a Q-table: learn from it with `tinyrl-gen build`")
-    count = _label_columns(grid)
-    values = grid.numbers(count)
-    if not count:
-        return read_table(values)
-    kept = [at for at in range(count) if not names or not INDEX_NAMES.fullmatch(names[at])] or [count - 1]
+    values, actions = grid.numbers(left_out=labelling), [name for at, name in enumerate(names) if at not in labelling]
+    notes = [f"Its actions are the columns {listed(actions)}, in that order."] if actions and not is_long else []
+    if not labelling:
+        return read_table(values, *notes)
+    kept = [at for at in labelling if names and not INDEX_NAMES.fullmatch(names[at])] or labelling[-1:]
+    kept.sort(key=lambda at: is_long and names[at] == "action")
     labels = [" ".join(cells) for cells in zip(*(grid.columns[at] for at in kept), strict=True)]
     if not any(re.search(r"\d", label) for label in labels):
-        return read_table(values, ("Its states are named, and are numbered from 0 in the order of the rows.",))
+        return read_table(values, *notes, "Its states are named, and are numbered from 0 in the order of the rows.")
     order, shape = _order(labels)
-    notes = () if names else ("Its first column is taken as the number of the state.",)
-    return read_table(values[order].reshape(shape if "action" in names else (*shape, -1)), notes)
+    if not names:
+        notes.append("Its first column is taken as the number of the state.")
+    return read_table(values[order].reshape(shape if is_long else (*shape, -1)), *notes)
 
 
-def _label_columns(grid: Grid) -> int:
-    """How many of the first columns tell the state."""
-    names = grid.names or []
-    if named := len(list(takewhile(STATE_NAMES.fullmatch, names[:-1]))):
-        return named
+def _named_labels(names: list[str]) -> list[int]:
+    """The columns that tell the state."""
+    leading = len(list(takewhile(LEADING_LABELS.fullmatch, names[:-1])))
+    return [at for at, name in enumerate(names) if at < leading or (name and LABELS.fullmatch(name))]
+
+
+def _has_index(grid: Grid) -> bool:
+    """The first column holds names, or counts the rows."""
     first = grid.columns[0]
     numbers = [number(cell) for cell in first]
     if 2 * numbers.count(None) > len(numbers) and not re.search(r"(?i)nan|inf", first[0]):
-        return 1
+        return True
     if len(first) < 3 or not any(numbers == list(range(start, start + len(first))) for start in (0, 1)):
-        return 0
+        return False
     if len(first) < 8 and are_whole(first) == all(map(are_whole, grid.columns[1:])):
         raise InputError("its first column may number the states or hold values: head it `state`, or save it as .npy")
-    return 1
+    return True
 
 
 def _order(labels: list[str]) -> tuple[NDArray[np.intp], tuple[int, ...]]:

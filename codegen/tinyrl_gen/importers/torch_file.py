@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.importers.arrays import Tensors, from_bytes, item_size
 from tinyrl_gen.importers.files import ZIP, open_archive, unpack
+from tinyrl_gen.importers.names import SCALING, role, words
 from tinyrl_gen.importers.pickles import Record, as_array, is_array, name_of, unpickle
 
 LEGACY_MAGIC = 0x1950A86A20F9469CFC6C
@@ -50,7 +51,7 @@ def read_torch(content: bytes) -> Tensors:
             tensors[name] = as_array(value)
         elif name_of(value).startswith("_rebuild"):
             raise InputError(f"{name[:60]} is a quantised, sparse or other special tensor: save plain floats")
-        elif isinstance(value, Record) and isinstance(value.state, dict) and "_modules" in value.state and not name:
+        elif _is_module(value) and (not name or role(name) == "actor"):
             raise InputError(f"it holds a whole pickled {name_of(value)}, whose forward() is code: {REMEDY}")
         if len(tensors) > MOST_TENSORS:
             break
@@ -59,6 +60,10 @@ def read_torch(content: bytes) -> Tensors:
     if not tensors:
         raise InputError(f"it holds no weights that can be read without running it. If it holds a module, {REMEDY}")
     return tensors
+
+
+def _is_module(value: Any) -> bool:
+    return isinstance(value, Record) and isinstance(value.state, dict) and "_modules" in value.state
 
 
 def _storage(key: Any) -> tuple[str, str]:
@@ -100,6 +105,8 @@ def _entries(value: Any, name: str, depth: int) -> Iterator[tuple[str, Any]]:
     if depth > MOST_DEPTH:
         raise InputError(f"it is nested over {MOST_DEPTH} deep: save the policy's weights alone")
     yield name, value
+    if isinstance(value, Record) and words(name_of(value)) & SCALING:  # so that it is not passed over
+        value = value.state
     if isinstance(value, list | tuple) or (isinstance(value, dict) and "param_groups" not in value):
         for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
             label = str(key)[:200] if isinstance(key, str | int) else "?"
