@@ -21,7 +21,7 @@ from tinyrl_gen.model import (
     Vector,
     Window,
 )
-from tinyrl_gen.model.frozen import SHORT_SUM, input_span, largest_sum
+from tinyrl_gen.model.frozen import SHORT_SUM, input_span, largest_block_sum
 from tinyrl_gen.model.sweep import Sweep
 from tinyrl_gen.reference.network import per_weight
 
@@ -114,7 +114,7 @@ def frozen(model, *layers, relative=False, seed=0, extreme=False, **changes):
         limit = limit or (ACTION_ONE if "action_ranges" in changes else 0)
         usual = top * math.sqrt(inputs) * min(span[1], 2048)
         shift = max(0, round(math.log2(usual / (limit or usual / 4))))
-        short = bits == 8 and largest_sum(weights, biases, span) <= SHORT_SUM
+        short = bits == 8 and largest_block_sum(weights, biases, span, sweep) <= SHORT_SUM
         numbers = tuple(weights.ravel().tolist()), tuple(biases.tolist())
         found.append(FrozenLayer(bits, activation, shift, limit, *numbers, sweep, short))
         shape, span = found[-1].writes, found[-1].span
@@ -192,6 +192,9 @@ FROZEN = {
     ),
     "scalar": frozen(alone(network((1, 8, 6), "scalar")), (8, 8, "relu"), (5, 8, "linear"), relative=True),
     "wide, with tanh": frozen(alone(network((41, 2, 2))), (12, 8, "tanh"), (8, 16, "tanh"), (3, 16, "linear")),
+    "layers in blocks": frozen(
+        alone(network((3, 2, 2))), (131, 8, "relu"), (27, 8, "relu"), (20, 16, "relu"), (26, 8, "linear"), seed=1
+    ),
     "squashed actor": frozen(alone(network()), (10, 8, "relu"), (2, 8, "tanh"), action_ranges=((-2, 2), (0.1, 0.7))),
     "one-hot actor": frozen(alone(network((7, 4, 3), "one_hot")), (1, 16, "linear"), action_ranges=((-1, 3),)),
     "padded and pooled": frozen(

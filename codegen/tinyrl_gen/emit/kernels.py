@@ -9,50 +9,62 @@ from dataclasses import dataclass
 import numpy as np
 
 from tinyrl_gen.model import Frozen, FrozenLayer
+from tinyrl_gen.model.frozen import block_length
 
 LANES = 8
 INPUTS_PER_ENTRY = {"thumb": 1, "simd32": 2}
+MOST_IN_PLACE, LONGEST_OFFSET = 8, 4095  # readings, and the bytes that a load reaches
 
 
 @dataclass(frozen=True)
 class Packing:
     weights: list[int]
     biases: list[int]
-    entries: int  # and rows of weights
     row_length: int
     row_bytes: int
     groups: int  # of eight neurons
     rest: int  # the neurons after them
+    runs: int  # of inputs that lie together: a convolution's rows, or the blocks that a wide layer is summed in
+    run_length: int  # in inputs; a last block may be shorter
+    run_rows: int
     listed: bool  # the kernel applies ReLU, and writes the next layer's list
+    in_place: bool  # it reads the observation itself, and no list
 
     @property
     def bytes(self) -> int:
-        return self.entries * self.row_bytes
+        return self.runs * self.run_rows * self.row_bytes
 
 
 def pack(frozen: Frozen, kernel: str) -> list[Packing | None]:
     """A one-hot input only picks weights, so it needs no kernel."""
-    last = len(frozen.layers) - 1
+    layers, together = frozen.layers, INPUTS_PER_ENTRY[kernel]
+    is_whole = [not layer.sweep and block_length(layer.inputs) == layer.inputs for layer in layers] + [False]
     packings: list[Packing | None] = [
-        _packed(layer, INPUTS_PER_ENTRY[kernel], listed=layer.activation == "relu" and not layer.sweep and index < last)
-        for index, layer in enumerate(frozen.layers)
+        _packed(layer, together, listed=layer.activation == "relu" and all(is_whole[at : at + 2]), is_first=at == 0)
+        for at, layer in enumerate(layers)
     ]
     return [None, *packings[1:]] if frozen.coding == "one_hot" else packings
 
 
-def _packed(layer: FrozenLayer, together: int, *, listed: bool) -> Packing:
-    padding = (0, -layer.inputs % together), (0, -layer.outputs % together)
-    rows, biases = np.pad(layer.matrix.T.astype(np.int64), padding), np.pad(layer.biases, padding[1])
-    entries, neurons = len(rows) // together, len(biases)
+def _packed(layer: FrozenLayer, together: int, *, listed: bool, is_first: bool) -> Packing:
+    run_length = layer.inputs // layer.sweep.window.rows if layer.sweep else block_length(layer.inputs)
+    runs, run_rows, spare = -(-layer.inputs // run_length), -(-run_length // together), -layer.outputs % together
+    rows = np.pad(layer.matrix.T.astype(np.int64), ((0, runs * run_length - layer.inputs), (0, spare)))
+    rows = np.pad(rows.reshape(runs, run_length, -1), ((0, 0), (0, -run_length % together), (0, 0)))
+    biases = np.pad(layer.biases, (0, spare))
     if together == 1:
         rows += 1 << layer.bits - 1  # unsigned, since a signed load cannot take an offset on the M0+
     elif layer.bits == 16:
-        rows = rows.reshape(entries, 2, neurons).swapaxes(1, 2)
+        rows = rows.reshape(-1, 2, len(biases)).swapaxes(1, 2)
     else:
         if layer.short_sums:  # read as a halfword, two neurons' bytes are then first + 256 * second
-            rows[:, 1::2] -= rows[:, ::2] < 0
+            rows[..., 1::2] -= rows[..., ::2] < 0
+        if layer.short_sums and listed:
             biases[1::2] = biases[::2] + 256 * biases[1::2]
-        rows = rows.reshape(entries, 2, -1, 2).swapaxes(1, 2)
-    length = neurons * together
-    weights = rows.ravel().tolist()
-    return Packing(weights, biases.tolist(), entries, length, length * layer.bits // 8, *divmod(neurons, LANES), listed)
+        rows = rows.reshape(-1, 2, len(biases) // 2, 2).swapaxes(1, 2)
+    length, weights = len(biases) * together, rows.ravel().tolist()
+    size = length * layer.bits // 8
+    is_few = layer.inputs <= MOST_IN_PLACE and run_rows * size <= LONGEST_OFFSET
+    in_place = is_first and is_few and together == 2 and not layer.sweep
+    groups, rest = divmod(len(biases), LANES)
+    return Packing(weights, biases.tolist(), length, size, groups, rest, runs, run_length, run_rows, listed, in_place)

@@ -18,6 +18,7 @@ Span = tuple[int, int]  # the least and the most that an input can be
 
 MOST_UNCLAMPED = 32  # readings; more would leave their weights too few bits if each could fill 16
 SHORT_SUM = 2**23 - 2**16  # two sums below this can share an accumulator of 32 bits
+LONGEST_BLOCK = 128  # of a dense layer's inputs that a kernel sums at once
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class FrozenLayer:
     weights: tuple[int, ...]  # a row for each output
     biases: tuple[int, ...]  # with the half that makes the shift round
     sweep: Sweep | None = None
-    short_sums: bool = False  # no sum can pass SHORT_SUM
+    short_sums: bool = False  # no sum over a block of inputs can pass SHORT_SUM
 
     @property
     def outputs(self) -> int:
@@ -83,9 +84,13 @@ class Frozen:
         return input_span(self.coding, math.prod(self.layers[0].reads))
 
     @property
+    def spans(self) -> list[Span]:
+        """Of each layer's inputs."""
+        return [self.input_span, *(layer.span for layer in self.layers[:-1])]
+
+    @property
     def largest_sums(self) -> list[int]:
-        spans = [self.input_span, *(layer.span for layer in self.layers)]
-        pairs = zip(self.layers, spans, strict=False)
+        pairs = zip(self.layers, self.spans, strict=True)
         return [int(largest_sum(layer.matrix, np.array(layer.biases), span)) for layer, span in pairs]
 
     @property
@@ -103,6 +108,19 @@ def input_span(coding: InputCoding, inputs: int) -> Span:
     if coding != "vector":
         return 0, 2 * ACTIVATION_ONE if coding == "scalar" else ACTIVATION_ONE
     return (-(2**15), 2**15 - 1) if inputs <= MOST_UNCLAMPED else (-ACTIVATION_LIMIT, ACTIVATION_LIMIT)
+
+
+def block_length(inputs: int) -> int:
+    """The blocks are as even as pairs allow."""
+    return inputs if inputs <= LONGEST_BLOCK else 2 * math.ceil(inputs / math.ceil(inputs / LONGEST_BLOCK) / 2)
+
+
+def largest_block_sum(
+    matrix: NDArray[np.float64], biases: NDArray[np.float64] | float, span: Span, sweep: Sweep | None
+) -> float:
+    """A convolution is one block."""
+    length = matrix.shape[1] if sweep else block_length(matrix.shape[1])
+    return max(largest_sum(matrix[:, at : at + length], biases, span) for at in range(0, matrix.shape[1], length))
 
 
 def largest_sum(matrix: NDArray[np.float64], biases: NDArray[np.float64] | float, span: Span) -> float:

@@ -4,8 +4,10 @@ import math
 from collections.abc import Iterator
 from dataclasses import astuple
 
+import numpy as np
+
 from tinyrl_gen.fixed import DISCOUNT_BITS, INT16_MAX, INT32_MAX, PROBABILITY_BITS, TANH_LIMIT
-from tinyrl_gen.model.frozen import SHORT_SUM, Frozen
+from tinyrl_gen.model.frozen import SHORT_SUM, Frozen, largest_block_sum
 from tinyrl_gen.model.image import MOST_DOWNSCALE, Image
 from tinyrl_gen.model.model import Model, checked_name
 from tinyrl_gen.model.network import Network, Window
@@ -121,8 +123,11 @@ def _frozen(model: Model, frozen: Frozen) -> Iterator[Condition]:
     yield from _shapes(model, frozen)
     yield not (frozen.relative and model.action_ranges), "the actions do not fit"
     yield model.planes == 1 or layers[0].reads[2:] == (model.planes,), "the planes do not fit"
-    sums = zip(layers, frozen.largest_sums, strict=True)
-    yield all(bound <= SHORT_SUM for layer, bound in sums if layer.short_sums), "a short sum could overflow"
+    for layer, span in zip(layers, frozen.spans, strict=True):
+        is_short = (
+            layer.bits == 8 and largest_block_sum(layer.matrix, np.array(layer.biases), span, layer.sweep) <= SHORT_SUM
+        )
+        yield is_short or not layer.short_sums, "a short sum could overflow"
 
 
 def _window(window: Window, inputs: int) -> Condition:

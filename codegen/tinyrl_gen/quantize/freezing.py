@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from tinyrl_gen.fixed import ACTIVATION_ONE, INT32_MAX, TANH_INPUT_BITS, TANH_LIMIT, TANH_ONE
-from tinyrl_gen.model.frozen import SHORT_SUM, Bits, FrozenLayer, Span, largest_sum
+from tinyrl_gen.model.frozen import SHORT_SUM, Bits, FrozenLayer, Span, largest_block_sum, largest_sum
 from tinyrl_gen.quantize.reshaping import Layers
 from tinyrl_gen.quantize.rounding import Rounder
 from tinyrl_gen.real import Floats, RealLayer, patches
 from tinyrl_gen.reference.frozen import through
 
-HEADROOM, SHORT_HEADROOM = 8, 2  # of an activation's range over the largest seen
+HEADROOM, SHORT_HEADROOM = 8.0, 1.5  # of an activation's range over the largest seen
 FEWEST_SHORT_BITS = 10  # of an activation
 MARGIN = 0.9  # of a sum's range, for what rounding adds
 LONGEST_SHIFT = 30
@@ -59,7 +59,7 @@ def freeze(
         )
         weights = rounder.rounded(weights * scale * 2.0**shift, top)
         biases = np.round(rounder.biases(weights, wanted * scale * 2.0**shift)) + (1 << shift - 1 if shift > 0 else 0)
-        is_short = bits == 8 and largest_sum(weights, biases, span) <= SHORT_SUM
+        is_short = bits == 8 and largest_block_sum(weights, biases, span, layer.sweep) <= SHORT_SUM
         numbers = (tuple(map(int, part.ravel().tolist())) for part in (weights, biases))
         found.append(
             FrozenLayer(bits, layer.activation, shift, limit, next(numbers), next(numbers), layer.sweep, is_short)
@@ -69,17 +69,12 @@ def freeze(
     return tuple(found), round(math.log2(scale))
 
 
-def _activation_format(layer: RealLayer, above: RealLayer, bits: Bits, *, short: bool) -> tuple[int, int]:
+def _activation_format(layer: RealLayer, above: RealLayer, bits: Bits, *, short: bool) -> tuple[int, float]:
     """The limit and the headroom of a layer's outputs, which share a sum's bits with the weights that read them."""
-    reach = largest_sum(above.weights, 0.0, (0 if layer.activation == "relu" else -1, 1)) / (
-        abs(above.weights).max() or 1
-    )
-    shared = math.log2(MARGIN * INT32_MAX / (reach or 1))
+    weights, signs = above.weights / (abs(above.weights).max() or 1), (0 if layer.activation == "relu" else -1, 1)
+    shared = math.log2(MARGIN * INT32_MAX / (largest_sum(weights, 0.0, signs) or 1))
     own = min(15, math.floor(shared - 7 if bits == 8 else (shared + math.log2(HEADROOM)) / 2))
-    if (
-        short
-        and bits == 8
-        and FEWEST_SHORT_BITS <= (fewer := math.floor(shared - 7 - math.log2(INT32_MAX / SHORT_SUM))) < own
-    ):
+    fewer = math.floor(math.log2(MARGIN * SHORT_SUM / (largest_block_sum(weights, 0.0, signs, above.sweep) or 1)) - 7)
+    if short and bits == 8 and FEWEST_SHORT_BITS <= fewer < own:
         return 2**fewer - 1, SHORT_HEADROOM
     return 2**own - 1, HEADROOM

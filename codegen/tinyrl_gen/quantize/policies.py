@@ -17,7 +17,7 @@ from tinyrl_gen.reference.conversions import Ints
 
 SAMPLES, FEWEST_SAMPLES = 8192, 128
 SAMPLED_ELEMENTS = 2**24  # in the patches of any one layer
-TOLERATED = 0.003  # of decisions changed, or of a continuous action's range, for the sake of short sums
+TOLERATED = 0.005  # of decisions changed, or of a continuous action's range, for the sake of short sums
 
 
 class Quantizer:
