@@ -4,12 +4,11 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from tinyrl_gen.emit.kernels import Packing, pack
+from tinyrl_gen.emit.kernels import Packing, kernel_of, pack
 from tinyrl_gen.emit.views import lines
 from tinyrl_gen.fixed import ACTIVATION_LIMIT, TANH_TABLE
 from tinyrl_gen.model import Frozen, FrozenLayer, Model
 from tinyrl_gen.model.sweep import Sweep
-from tinyrl_gen.targets import TARGETS
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +26,7 @@ class FrozenView:
 
 
 def frozen_plan(model: Model, frozen: Frozen) -> dict[str, Any]:
-    kernel = TARGETS[model.deployment.target].kernel if model.deployment.optimize == "speed" else None
+    kernel = kernel_of(model)
     layers, first = frozen.layers, frozen.layers[0]
     packings = pack(frozen, kernel) if kernel else [None] * len(layers)
     clamps = frozen.coding == "vector" and frozen.input_span[1] == ACTIVATION_LIMIT

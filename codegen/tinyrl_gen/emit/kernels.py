@@ -4,12 +4,13 @@ A kernel walks a list of the inputs that are not zero. Each entry points at a ro
 and eight neurons at a time keep their sums in registers.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tinyrl_gen.model import Frozen, FrozenLayer
+from tinyrl_gen.model import Frozen, FrozenLayer, Model
 from tinyrl_gen.model.frozen import block_length
+from tinyrl_gen.targets import TARGETS
 
 LANES = 8
 INPUTS_PER_ENTRY = {"thumb": 1, "simd32": 2}
@@ -33,6 +34,10 @@ class Packing:
     @property
     def bytes(self) -> int:
         return self.runs * self.run_rows * self.row_bytes
+
+
+def kernel_of(model: Model) -> str | None:
+    return TARGETS[model.deployment.target].kernel if model.deployment.optimize == "speed" else None
 
 
 def pack(frozen: Frozen, kernel: str) -> list[Packing | None]:
@@ -68,3 +73,19 @@ def _packed(layer: FrozenLayer, together: int, *, listed: bool, is_first: bool) 
     in_place = is_first and is_few and together == 2 and not layer.sweep
     groups, rest = divmod(len(biases), LANES)
     return Packing(weights, biases.tolist(), length, size, groups, rest, runs, run_length, run_rows, listed, in_place)
+
+
+def busiest_constants(frozen: Frozen, kernel: str) -> dict[str, bytes]:
+    """Arrays to put in place of the network's own, with which no neuron rests and the same code takes longest."""
+    layers = [
+        replace(layer, weights=(0,) * len(layer.weights), biases=(1 << max(0, min(layer.shift, 22)),) * layer.outputs)
+        for layer in frozen.layers
+    ]
+    found = {}
+    for number, (layer, packing) in enumerate(
+        zip(layers, pack(replace(frozen, layers=tuple(layers)), kernel), strict=True), 1
+    ):
+        weights, biases = (packing.weights, packing.biases) if packing else (layer.weights, layer.biases)
+        found[f"layer{number}_weights"] = np.array(weights).astype(f"<u{layer.bits // 8}").tobytes()
+        found[f"layer{number}_biases"] = np.array(biases).astype("<u4").tobytes()
+    return found

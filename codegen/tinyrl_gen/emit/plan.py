@@ -6,10 +6,10 @@ from typing import Any
 from tinyrl_gen import fixed
 from tinyrl_gen.emit import views
 from tinyrl_gen.emit.frozen import frozen_plan
+from tinyrl_gen.emit.kernels import kernel_of
 from tinyrl_gen.model import Discrete, Model, Network, Table, device_save, layout
 from tinyrl_gen.model.image import LUMA, MEAN_BITS
 from tinyrl_gen.model.settings import SLOWEST_RATE_SHIFT, WARMUP
-from tinyrl_gen.targets import TARGETS
 
 Plan = dict[str, Any]
 
@@ -114,7 +114,7 @@ def _network(model: Model, network: Network) -> Plan:
         "largest_layer": max(layer.size for layer in network.layers),
         "largest_map": max(network.widths[1:]),
     }
-    dot_kernel = deployment.optimize == "speed" and TARGETS[deployment.target].kernel == "simd32"
+    dot_kernel = kernel_of(model) == "simd32"
     unrolls_inputs = not (one_hot or dot_kernel or convolutions) and network.widths[0] <= MOST_UNROLLED_INPUTS
     (kept, kept_at), (shared, shared_at) = network.activations(kept=True), network.activations(kept=False)
     return {
@@ -132,6 +132,7 @@ def _network(model: Model, network: Network) -> Plan:
         "shared_activations": shared,
         "real_offset": fixed.to_real(network.offset, model.value_fraction_bits),
         "dot_kernel": dot_kernel,
+        "is_fast": deployment.optimize == "speed" and not settings.wide,
         "delta_limit": network.delta_limit(settings.replays if settings.wide else 1),
         "error_shift": fixed.OUTPUT_BITS - fixed.DELTA_BITS,
         "step_shift": network.least_step_shift(0),

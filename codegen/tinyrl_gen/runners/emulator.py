@@ -1,5 +1,7 @@
 """Calls the functions of a linked image on a Cortex-M or RISC-V core, under Unicorn."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.util import find_spec
@@ -45,7 +47,7 @@ class Emulator:
 
         self._unicorn: Any = unicorn
         self._target, self._image, self._limit, self._free = target, image, instruction_limit, RAM
-        self._symbols = symbols(target, image, "TBAD")
+        self._symbols = symbols(target, image, "TBADr")
         self._kind = kind = next(kind for kind in ARCHITECTURES if kind.name in str(target.emulated_cpu))
         self._constants = getattr(unicorn, f"{kind.name.lower()}_const")
         self.cpu = self._unicorn.Uc(getattr(unicorn, f"UC_ARCH_{kind.name}"), getattr(unicorn, f"UC_MODE_{kind.mode}"))
@@ -79,6 +81,17 @@ class Emulator:
 
     def write(self, variable: str, content: bytes) -> None:
         self.cpu.mem_write(self.address_of(variable), content)
+
+    @contextmanager
+    def replaced(self, variables: dict[str, bytes]) -> Iterator[None]:
+        """Meanwhile they hold these bytes. One that the compiler has folded into the code stays as it is."""
+        known = {name: content for name, content in variables.items() if name in self._symbols}
+        before = {name: self.read(self.address_of(name), len(content)) for name, content in known.items()}
+        for name, content in known.items():
+            self.write(name, content)
+        yield
+        for name, content in before.items():
+            self.write(name, content)
 
     def read(self, address: int, size: int) -> bytes:
         return bytes(self.cpu.mem_read(address, size))

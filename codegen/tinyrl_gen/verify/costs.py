@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from tinyrl_gen.emit.kernels import busiest_constants, kernel_of
 from tinyrl_gen.fixed import ACTIVATION_ONE, INT16_MAX, RANDOM_MULTIPLIER
 from tinyrl_gen.model import Discrete, Model, Network, Table
 from tinyrl_gen.model.layout import filled, learner_layout, state_bytes
@@ -19,6 +20,7 @@ from tinyrl_gen.model.settings import SLOWEST_RATE_SHIFT
 from tinyrl_gen.reference import policy
 from tinyrl_gen.reference.learner import Learner
 from tinyrl_gen.reference.network import per_weight
+from tinyrl_gen.runners.emulator import Emulator
 from tinyrl_gen.runners.machine import Machine, run_step
 from tinyrl_gen.targets import Target
 from tinyrl_gen.toolchain import objects as tools
@@ -112,9 +114,13 @@ def cycles(model: Model, machine: Machine, script: Script, *, with_worst: bool) 
 
 
 def _hardest_traces(model: Model, machine: Machine, call: str, extremes: Script) -> Iterator[Counter[Any]]:
-    """The policy's weights are fixed, so only its inputs can be made hard."""
+    """A tuned kernel skips the neurons that rest, so it is also timed with constants that let none do so."""
     if call == "decide":
-        yield from (machine.trace(call, machine.lend(step.tobytes())) for step in _hardest_inputs(model, extremes))
+        inputs = _hardest_inputs(model, extremes)
+        yield from (machine.trace(call, machine.lend(step.tobytes())) for step in inputs)
+        if model.frozen and (kernel := kernel_of(model)) and isinstance(machine, Emulator):
+            with machine.replaced(busiest_constants(model.frozen, kernel)):
+                yield machine.trace(call, machine.lend(inputs[-1].tobytes()))
         return
     for state, step in _hardest_cases(model):
         machine.write("learner", state.tobytes())
