@@ -88,14 +88,14 @@ def _learner(model: Model, function: Table | Network) -> Plan:
 def _table(model: Model, table: Table) -> Plan:
     rows = [model.weights[start : start + table.actions] for start in range(0, table.size, table.actions)]
     best = [row.index(max(row)) for row in rows]
-    bits = table.decision_bits
+    bits, axes = table.decision_bits, list(views.axes(model, table))
     groups = (best[start : start + 8 // bits] for start in range(0, table.rows, 8 // bits))
     packed = [f"0x{sum(action << bits * place for place, action in enumerate(group)):02X}" for group in groups]
     return {
         "batch": None,
         "method": "Q-learning",
         "in_place": model.is_plain_table and not model.runtime_masks,
-        "axes": list(views.axes(model, table)),
+        "axes": [axis for axis in axes if axis.size > 1] or axes,  # an element with one bin need not be read
         "table_rows": views.lines(["NO" if w == model.forbidden else w for w in model.weights], table.actions),
         "decision_bits": bits,
         "decisions_per_byte": 8 // bits,
