@@ -43,9 +43,18 @@ class Port:
     notes: tuple[str, ...]
 
 
-def port(imported: Imported, name: str, problem: Problem | None, given: NDArray[Any] | None, options: Options) -> Port:
-    """It is calibrated on the simulator and the given observations, or with neither, on its declared bounds."""
+def port(
+    imported: Imported,
+    name: str,
+    problem: Problem | None,
+    given: NDArray[Any] | None,
+    options: Options,
+    *,
+    plays: bool = True,
+) -> Port:
+    """It is calibrated on the simulator if it `plays` and on the given observations, or else on its declared bounds."""
     original, simulator = matched(imported, problem), problem.simulator if problem else None
+    is_masked, simulator = bool(simulator and simulator.masked), simulator if plays else None
     if simulator and original.map_shape:
         simulator.view = lambda _, __: 0  # until its coding is known, a map is read from the environment itself
     porter = _Porter(original, simulator, explore(simulator, options.seed) if simulator else None, options)
@@ -59,7 +68,7 @@ def port(imported: Imported, name: str, problem: Problem | None, given: NDArray[
         discount=to_fixed(USUAL_DISCOUNT if discount is None else discount, DISCOUNT_BITS),
         settings=UNCHOSEN,
         weights=(),
-        runtime_masks=bool(simulator and simulator.masked and original.ranges is None),
+        runtime_masks=is_masked and original.ranges is None,
         action_names=problem.action_names if problem else (),
         deployment=options.deployment(Deployment()),
         is_actor=imported.is_actor or original.ranges is not None,
