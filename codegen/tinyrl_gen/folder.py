@@ -12,7 +12,7 @@ from tinyrl_gen.report import SIGNATURE
 from tinyrl_gen.saved import HISTORY, MODEL, RECORDING, read_model
 
 REPORT, README = "report.json", "README.md"
-PICTURES = CURVE, PICTURE, ANIMATION = "curve.png", "policy.png", "play.gif"
+PICTURES = CURVE, PICTURE, ANIMATION, FRONT = "curve.png", "policy.png", "play.gif", "front.png"
 FROM_DEVICE = "device_"  # before the name of a picture of what a device learned
 
 

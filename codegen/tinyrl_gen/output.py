@@ -174,4 +174,5 @@ def _plots(saved: Saved) -> dict[str, bytes]:
         curve = (
             {folder.CURVE: plots.curve_picture(model, history)} if history and (history.curve or history.trials) else {}
         )
-        return curve | {folder.PICTURE: plots.policy_picture(model, history)}
+        front = {folder.FRONT: plots.front_picture(model, history.search)} if history and history.search else {}
+        return curve | front | {folder.PICTURE: plots.policy_picture(model, history)}

@@ -38,7 +38,9 @@ class Saved:
         except (OSError, ValueError) as error:
             raise InputError(f"cannot use the save {path}: {getattr(error, 'strerror', error)}") from error
         training = Training(0, "its values are from a device's save")
-        history = self.history and replace(self.history, training=training, returns=None, trials={}, curve=())
+        history = self.history and replace(
+            self.history, training=training, returns=None, trials={}, curve=(), search=None
+        )
         return replace(self, model=model, history=history)
 
     def files(self) -> dict[str, bytes]:

@@ -51,6 +51,29 @@ class Maze:
 
 
 @dataclass(frozen=True)
+class Result:
+    """A policy that a search measured: linked for the target, and played as generated C."""
+
+    trial: int
+    agent: str
+    flash: int
+    ram: int
+    score: Score
+    assured: float  # the mean of a run of fresh episodes is very likely to be at least this
+    confirmed: bool
+
+
+@dataclass(frozen=True)
+class Search:
+    study: str  # its name in the database
+    min_return: float
+    flash: int | None  # the budgets
+    ram: int | None
+    trials: int  # that have ended, on every machine and in every run
+    front: tuple[Result, ...]  # from the smallest up
+
+
+@dataclass(frozen=True)
 class History:
     training: Training
     seed: int = 0
@@ -60,3 +83,4 @@ class History:
     curve: tuple[Point, ...] = ()
     paths: tuple[tuple[int, ...], ...] = ()  # the states of early episodes
     maze: Maze | None = None
+    search: Search | None = None

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 from tinyrl_gen.emit.names import identifiers
 from tinyrl_gen.fixed import INT16_MAX, to_real
 from tinyrl_gen.model import Channel, Deployment, Model, Network, Settings
-from tinyrl_gen.model.history import History, Training, Trial
+from tinyrl_gen.model.history import History, Search, Training, Trial
 from tinyrl_gen.model.layout import learner_layout
 from tinyrl_gen.model.ranges import headroom
 from tinyrl_gen.model.score import Returns
@@ -52,6 +52,7 @@ class Report:
     learner: LearnerReport | None
     training: Training | None
     returns: Returns | None
+    search: Search | None
     coverage: Coverage | None = None
     cores: dict[str, CoreReport] = field(default_factory=dict)
     failures: list[str] = field(default_factory=list)
@@ -79,6 +80,7 @@ class Report:
             else None,
             history.training if history else None,
             history.returns if history else None,
+            history.search if history else None,
         )
 
     def to_json(self) -> str:

@@ -7,6 +7,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from tinyrl_gen.report.board import front_table
 from tinyrl_gen.report.report import Report
 from tinyrl_gen.targets import HOST, TARGETS
 
@@ -20,6 +21,7 @@ def summary(report: Report, *, in_full: bool = False) -> RenderableType:
         facts.add_row(label, Text(text, *style))
     cores = [name for name in report.cores if in_full or report.deployment.target in (name, HOST.name)]
     tables = [_linked(report, cores), _cycles(report, cores), *([_objects(report)] if in_full else [])]
+    tables += [front_table(report.search)] if report.search else []
     title = Text.assemble((report.name, "bold"), f": {report.agent}")
     return Group(title, facts, *(Padding(table, (1, 0, 0, 0), expand=False) for table in tables if table.rows))
 

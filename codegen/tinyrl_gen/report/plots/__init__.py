@@ -6,10 +6,11 @@ from matplotlib.figure import Figure
 
 from tinyrl_gen.envs.sources import SIX_ROOMS
 from tinyrl_gen.model import Model
-from tinyrl_gen.model.history import History
+from tinyrl_gen.model.history import History, Search
 from tinyrl_gen.report import SIGNATURE
 from tinyrl_gen.report.plots.curves import learning_curves
 from tinyrl_gen.report.plots.filters import first_filters
+from tinyrl_gen.report.plots.front import return_against_bytes
 from tinyrl_gen.report.plots.mazes import maze_policy
 from tinyrl_gen.report.plots.policies import policy_map
 from tinyrl_gen.report.plots.rooms import six_rooms
@@ -17,6 +18,10 @@ from tinyrl_gen.report.plots.rooms import six_rooms
 
 def curve_picture(model: Model, history: History) -> bytes:
     return _png(learning_curves(model, history))
+
+
+def front_picture(model: Model, search: Search) -> bytes:
+    return _png(return_against_bytes(model, search))
 
 
 def policy_picture(model: Model, history: History | None) -> bytes:
