@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from tinyrl_gen.errors import CheckError, InputError
 
 if TYPE_CHECKING:
+    from tinyrl_gen.fitting import fit
     from tinyrl_gen.importing import import_model
     from tinyrl_gen.output import Output, load
     from tinyrl_gen.pipeline import build, init, maze

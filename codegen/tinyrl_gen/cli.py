@@ -106,11 +106,15 @@ def import_model(model: str, json: bool, **given: Any) -> None:
 
 @main.command()
 @click.argument("problem")
-@options("time", "storage", "env", "normalize", "activation", "bits", "seed", "agent", "discount", *JUDGING, *PLACING)
+@options(
+    "time", "storage", "env", "normalize", "activation", "bits", "seed", "agent", "discount", "goal", *JUDGING, *PLACING
+)
 def fit(problem: str, json: bool, **given: Any) -> None:
     """Search for the smallest policy that reaches --min-return. PROBLEM may be a model to distil, with --env."""
-    with _running(json):
-        output = tinyrl_gen.fit(problem, **given)
+    from tinyrl_gen.report.board import live_board
+
+    with _running(json), live_board() as progress:
+        output = tinyrl_gen.fit(problem, progress=progress, **given)
     _show(output.report, json, f"Files are in {output.folder}")
 
 
