@@ -8,7 +8,7 @@ import numpy as np
 from tinyrl_gen.envs.spaces import MOST_ELEMENTS, Sensor, Sensors
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.fixed import ACTIVATION_LIMIT, ACTIVATION_ONE
-from tinyrl_gen.model import Channel, Discrete, Image, Vector
+from tinyrl_gen.model import Channel, Discrete, Image, Model, Vector
 from tinyrl_gen.model.network import InputCoding
 from tinyrl_gen.porting.calibration import Observations
 from tinyrl_gen.porting.original import UNBOUNDED, Original
@@ -109,6 +109,18 @@ def giving_actions(network: RealNetwork, layers: Layers, bounds: Floats, outputs
     high = np.maximum(high, low + 1e-6 * (1 + abs(low)))
     half = (high - low) / 2
     return _ending_in(layers, network.gain / half, (network.offset - low) / half - 1), np.array([low, high])
+
+
+def unused_range(model: Model, bounds: Floats | None) -> tuple[str, ...]:
+    """A note, if a squashed action was probably meant to be rescaled afterwards."""
+    if (
+        bounds is None
+        or set(model.action_ranges) != {(-1, 1)}
+        or not np.isfinite(bounds).all()
+        or (abs(bounds) == 1).all()
+    ):
+        return ()
+    return ("Its actions run from -1 to 1, and the environment's do not. They are not rescaled, as the file does not.",)
 
 
 def _ending_in(layers: Layers, gain: Floats | float, offset: Floats | float) -> Layers:

@@ -1,7 +1,7 @@
 """The imported model as it was trained, in floating point, matched to the problem that it will play."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,15 @@ from numpy.typing import NDArray
 
 from tinyrl_gen.envs.problem import Problem
 from tinyrl_gen.envs.simulator import Action, Mask, Policy, Seen, Simulator, as_array
-from tinyrl_gen.envs.spaces import Sensor, Sensors, action_space, holds_image, image_reader, vector_reader
+from tinyrl_gen.envs.spaces import (
+    MOST_ELEMENTS,
+    Sensor,
+    Sensors,
+    action_space,
+    holds_image,
+    image_reader,
+    vector_reader,
+)
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.importers import Imported
 from tinyrl_gen.model import Discrete
@@ -73,20 +81,23 @@ def matched(imported: Imported, problem: Problem | None) -> Original:
         planar = is_planar(space.shape or (), sweep.reads, imported.planar) if space is not None else imported.planar
         pixel = (Sensor(),) if space is None else image_reader(space, sweep.reads, planar=planar).description
         return Original(function, pixel, actions, ranges, sweep.reads[2] if planar else 1)
-    if problem and problem.simulator:
-        observation = _observation_of(
-            problem, problem.simulator, inputs, is_table=not isinstance(function, RealNetwork)
-        )
-    elif isinstance(space, spaces.Discrete):
-        observation = Discrete(int(space.n), int(space.start))
-    else:
-        observation = _sensors(space, inputs) if isinstance(function, RealNetwork) else Discrete(inputs)
-    if imported.observation is not None and isinstance(imported.observation, spaces.Discrete) != isinstance(
-        observation, Discrete
-    ):
-        raise InputError(f"the model takes {imported.observation}, and the environment gives {space}: name its own")
-    if isinstance(observation, Discrete) and isinstance(function, RealNetwork) and inputs > MOST_ONE_HOT:
+    if not isinstance(function, RealNetwork):
+        observation = _observation_of(problem, inputs, is_table=True) if problem else Discrete(inputs)
+        return Original(function, observation, actions, ranges)
+    observation = _observation_of(problem, inputs, is_table=False) if problem else _declared(space, inputs)
+    declared = imported.observation
+    if declared is not None and isinstance(declared, spaces.Discrete) != isinstance(observation, Discrete):
+        raise InputError(f"the model takes {declared}, and the environment gives {space}: name its own with --env")
+    if isinstance(observation, Discrete) and inputs > MOST_ONE_HOT:
         raise InputError(f"the network takes {inputs:,} states, and the limit is {MOST_ONE_HOT:,}")
+    if (
+        imported.planar
+        and declared is not None
+        and declared.shape
+        and space is not None
+        and space.shape == declared.shape
+    ):
+        function = _taking_planes(function, declared.shape[0])
     return Original(function, observation, actions, ranges)
 
 
@@ -121,8 +132,9 @@ def _actions(imported: Imported, space: spaces.Space[Any] | None, outputs: int) 
     return actions, np.where(abs(ranges) < UNBOUNDED, ranges, np.copysign(np.inf, ranges))
 
 
-def _observation_of(problem: Problem, simulator: Simulator, inputs: int, *, is_table: bool) -> Discrete | Sensors:
-    observation = problem.observation
+def _observation_of(problem: Problem, inputs: int, *, is_table: bool) -> Discrete | Sensors:
+    observation, simulator = problem.observation, problem.simulator
+    assert simulator
     if isinstance(observation, Discrete):
         fits = observation.count == inputs
     elif is_table:
@@ -136,5 +148,16 @@ def _observation_of(problem: Problem, simulator: Simulator, inputs: int, *, is_t
     return observation
 
 
-def _sensors(space: spaces.Space[Any] | None, count: int) -> Sensors:
-    return (Sensor(),) * count if space is None else vector_reader(space).description
+def _declared(space: spaces.Space[Any] | None, inputs: int) -> Discrete | Sensors:
+    if isinstance(space, spaces.Discrete):
+        return Discrete(int(space.n), int(space.start))
+    if inputs > MOST_ELEMENTS:
+        raise InputError(f"the network has {inputs:,} inputs, and without convolutions the limit is {MOST_ELEMENTS:,}")
+    return (Sensor(),) * inputs if space is None else vector_reader(space).description
+
+
+def _taking_planes(network: RealNetwork, planes: int) -> RealNetwork:
+    """A dense network on an image has no need of its pixels side by side."""
+    order, (first, *others) = np.arange(network.inputs).reshape(-1, planes).T.ravel(), network.layers
+    low, high = (np.broadcast_to(bound, network.inputs)[order] for bound in (network.low, network.high))
+    return replace(network, layers=(replace(first, weights=first.weights[:, order]), *others), low=low, high=high)

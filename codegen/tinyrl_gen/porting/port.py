@@ -118,6 +118,7 @@ class _Porter:
             model = with_learner(model, quantizer.layers, quantizer.inputs)
         experience = self._experience(model, observations[:RECORDED])
         quantizer.model, notes = self._settled(model, experience, None if model.is_actor else reason)
+        notes += coding.unused_range(model, original.ranges)
         return Port(quantizer.at([16] * len(quantizer.layers)), quantizer, original, experience, notes)
 
     def _experience(self, model: Model, seen: Observations) -> Experience:
