@@ -26,6 +26,7 @@ plot size: setup
 	for maze in $(MAZES); do $(BIN)/tinyrl-gen $@ $$maze || exit; done
 
 bench: setup .venv/bench.installed
+	$(BIN)/python benchmarks/decisions.py
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/success.py
 	$(BIN)/python benchmarks/device.py

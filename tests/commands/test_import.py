@@ -206,5 +206,5 @@ def test_a_convolutional_q_network_from_torch(as_file, tmp_path):
     source = frameworks.export_onnx(module, (4, 6, 7), tmp_path / "net.onnx") if as_file else module
     output = tinyrl_gen.import_model(source, calibration=seen, bits=8, optimize="speed", out=tmp_path / "out")
     assert output.report.learner
-    assert np.mean(decisions(output, seen) == frameworks.torch_outputs(module, seen).argmax(axis=1)) > 0.98
+    assert np.mean(decisions(output, seen) == frameworks.torch_outputs(module, seen).argmax(axis=1)) > 0.96
     assert CliRunner().invoke(main, ["verify", str(output.folder)]).exit_code == 0

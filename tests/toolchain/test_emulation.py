@@ -30,6 +30,13 @@ def test_an_m4_instruction_faults_on_the_m0plus(tmp_path):
         Emulator(CORTEX_M0PLUS, image, 10).call("f")
 
 
+def test_an_unaligned_load_faults_on_the_m0plus(tmp_path):
+    image = assemble(tmp_path, "mov r0, sp", "subs r0, #6", "ldr r0, [r0]", "bx lr")
+    Emulator(CORTEX_M4, image, 10).call("f")
+    with pytest.raises(CheckError, match="faulted"):
+        Emulator(CORTEX_M0PLUS, image, 10).call("f")
+
+
 def test_a_call_that_never_returns_is_stopped(tmp_path):
     with pytest.raises(CheckError, match="did not return"):
         Emulator(CORTEX_M4, assemble(tmp_path, "1: b 1b"), 1000).call("f")

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from tinyrl_gen.emit.kernels import Packing, kernel_of, pack
+from tinyrl_gen.emit.kernels import Packing, as_stored, kernel_of, pack
 from tinyrl_gen.emit.views import lines
 from tinyrl_gen.fixed import ACTIVATION_LIMIT, TANH_TABLE
 from tinyrl_gen.model import Frozen, FrozenLayer, Model
@@ -27,6 +27,7 @@ class FrozenView:
 
 def frozen_plan(model: Model, frozen: Frozen) -> dict[str, Any]:
     kernel = kernel_of(model)
+    frozen = as_stored(frozen, kernel)
     layers, first = frozen.layers, frozen.layers[0]
     packings = pack(frozen, kernel) if kernel else [None] * len(layers)
     clamps = frozen.coding == "vector" and frozen.input_span[1] == ACTIVATION_LIMIT

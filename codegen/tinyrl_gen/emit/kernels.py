@@ -40,6 +40,14 @@ def kernel_of(model: Model) -> str | None:
     return TARGETS[model.deployment.target].kernel if model.deployment.optimize == "speed" else None
 
 
+def as_stored(frozen: Frozen, kernel: str | None) -> Frozen:
+    """Bytes would pair a lone last neuron with a neuron of padding. In halfwords it is no larger, and faster."""
+    *others, last = frozen.layers
+    if kernel != "simd32" or last.outputs > 1 or (frozen.coding == "one_hot" and not others):
+        return frozen
+    return replace(frozen, layers=(*others, replace(last, bits=16, short_sums=False)))
+
+
 def pack(frozen: Frozen, kernel: str) -> list[Packing | None]:
     """A one-hot input only picks weights, so it needs no kernel."""
     layers, together = frozen.layers, INPUTS_PER_ENTRY[kernel]
@@ -53,7 +61,8 @@ def pack(frozen: Frozen, kernel: str) -> list[Packing | None]:
 
 def _packed(layer: FrozenLayer, together: int, *, listed: bool, is_first: bool) -> Packing:
     run_length = layer.inputs // layer.sweep.window.rows if layer.sweep else block_length(layer.inputs)
-    runs, run_rows, spare = -(-layer.inputs // run_length), -(-run_length // together), -layer.outputs % together
+    runs, run_rows = -(-layer.inputs // run_length), -(-run_length // together)
+    spare = -layer.outputs % together if listed or layer.bits == 8 else 0
     rows = np.pad(layer.matrix.T.astype(np.int64), ((0, runs * run_length - layer.inputs), (0, spare)))
     rows = np.pad(rows.reshape(runs, run_length, -1), ((0, 0), (0, -run_length % together), (0, 0)))
     biases = np.pad(layer.biases, (0, spare))
@@ -79,7 +88,7 @@ def busiest_constants(frozen: Frozen, kernel: str) -> dict[str, bytes]:
     """Arrays to put in place of the network's own, with which no neuron rests and the same code takes longest."""
     layers = [
         replace(layer, weights=(0,) * len(layer.weights), biases=(1 << max(0, min(layer.shift, 22)),) * layer.outputs)
-        for layer in frozen.layers
+        for layer in as_stored(frozen, kernel).layers
     ]
     found = {}
     for number, (layer, packing) in enumerate(

@@ -39,7 +39,7 @@ def read_statistics(path: Path) -> Statistics:
         saved = unpickle(io.BytesIO(content)) if is_pickle(content) else None
         if not isinstance(saved, Record) or "clip_obs" not in (saved.state or ()):
             raise InputError("these are not VecNormalize statistics: give the file that VecNormalize.save wrote")
-        return statistics_of(saved.state, str(path))
+        return statistics_of(saved.state, path.name)
 
 
 def statistics_of(state: dict[str, Any], source: str) -> Statistics:

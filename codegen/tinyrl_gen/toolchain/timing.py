@@ -41,9 +41,10 @@ class Timing:
         code = [self._code[at] for at in range(address, address + size, 2) if at in self._code]
         cycles, previous = len(code), ""
         for name, operands in code:
+            name = name.removeprefix("v")  # the FPU's loads and stores take as long as the core's
             if name.startswith(("push", "pop", "ldm", "stm")):
                 cycles += operands.partition("{")[2].count(",") + 1
-            elif name.startswith(("ldrd", "strd")):
+            elif name.startswith(("ldrd", "strd")) or (name in ("fma", "mla") and re.match(r"s\d", operands)):
                 cycles += 2
             elif name.startswith(("ldr", "str")):
                 # A three-stage core overlaps an access with the load before it.
