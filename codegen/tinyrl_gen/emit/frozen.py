@@ -52,10 +52,12 @@ def frozen_plan(model: Model, frozen: Frozen) -> dict[str, Any]:
         )
         for index, (layer, packing) in enumerate(zip(layers, packings, strict=True))
     ]
+    kernel_rows = [view.packing.run_rows for view in views if view.packing and view.sweep]
     return {
         "frozen": frozen,
         "frozen_layers": views,
         "kernel": kernel,
+        "unrolling": min((rows for rows in kernel_rows if 4 < rows <= 8), default=4),  # a short row is unrolled whole
         "clamps_inputs": clamps,
         "copies_inputs": copies,
         "buffers": {name: size for name, size in sizes.items() if size},

@@ -17,6 +17,7 @@ from tinyrl_gen.reference.conversions import Ints
 
 SAMPLES, FEWEST_SAMPLES = 8192, 128
 SAMPLED_ELEMENTS = 2**24  # in the patches of any one layer
+CLOSE_CALLS = 0.35  # of decisions change, for an error the size of the median lead: ln 2 / 2 if leads are exponential
 TOLERATED = 0.005  # of decisions changed, or of a continuous action's range, for the sake of short sums
 
 
@@ -38,20 +39,26 @@ class Quantizer:
         model = self._quantized(widths, short=False)
         if (
             8 in widths[1:]
-            and self.error(quick := self._quantized(widths, short=True)) <= self.error(model) + TOLERATED
+            and self._error(quick := self._quantized(widths, short=True)) <= self._error(model) + TOLERATED
         ):
             model = quick
         headroom(model)
         return model
 
-    def error(self, model: Model) -> float:
-        """The share of samples with another action; for continuous ones, the mean error as a share of the range."""
+    def _error(self, model: Model) -> float:
+        """About the share of decisions that rounding changes. Counting them would need far more samples.
+
+        For continuous actions it is the mean error, as a share of the range.
+        """
         assert model.frozen
         found = reference.forward(model, model.frozen, self._observations)
         wanted = RealNetwork(tuple(self.layers))(self.inputs)
         if model.action_ranges:
             return float(abs(found / ACTION_ONE - wanted.clip(-1, 1)).mean() / 2)
-        return float(np.mean(found.argmax(axis=1) != wanted.argmax(axis=1)))
+        best_two = np.argsort(wanted, axis=1)[:, [max(-2, -model.actions.count), -1]]
+        lead, own = (np.diff(np.take_along_axis(values, best_two, axis=1)) for values in (wanted, found))
+        blur = abs(own * 2.0**-model.value_fraction_bits - lead).mean()
+        return float(CLOSE_CALLS * blur / (np.median(lead) or 1e-30))
 
     def _quantized(self, widths: Sequence[Bits], *, short: bool) -> Model:
         model, layers, can_learn = self.model, self.layers, isinstance(self.model.function, Network)
