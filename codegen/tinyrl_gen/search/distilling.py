@@ -16,7 +16,7 @@ from tinyrl_gen.search.students import Student
 from tinyrl_gen.search.task import Task
 
 ROUND_STEPS = 2500
-UPDATES, BATCH, RATE = 300, 256, 0.05
+UPDATES, BATCH, RATE = 300, 256, 0.15
 HEAVIEST = 5  # times the mean, so that a few states cannot outweigh all others
 
 

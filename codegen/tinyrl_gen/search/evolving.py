@@ -14,7 +14,7 @@ from tinyrl_gen.search.students import Student
 MOST_PARAMETERS = 400
 POPULATION = 16
 ROUND_STEPS = 10_000
-ROUNDS_PER_EPISODE = 5  # as the population closes in, telling its members apart takes more episodes
+ROUNDS_PER_EPISODE = 6  # as the population closes in, telling its members apart takes more episodes
 SHORT_PLAY = 50  # steps, which each of those is worth at least
 GROWTH = 2.0  # of the spread, where the whole population scores alike
 
@@ -28,7 +28,7 @@ def evolved(
     scale = float(np.sqrt(np.mean(mean**2))) or 1.0
     covariance, rate = np.eye(len(mean)) * (spread * scale) ** 2, min(0.2, 2 / len(mean))
     for turn in count():
-        end, plays = simulator.steps + ROUND_STEPS, 2 + turn // ROUNDS_PER_EPISODE
+        end, plays = simulator.steps + ROUND_STEPS, 3 + turn // ROUNDS_PER_EPISODE
         while simulator.steps < end:
             root = np.linalg.cholesky(covariance + 1e-9 * covariance.diagonal().max() * np.eye(len(mean)))
             steps = draws.normal(size=(POPULATION // 2, len(mean))) @ root.T

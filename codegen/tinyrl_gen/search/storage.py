@@ -20,7 +20,7 @@ from sqlalchemy.exc import IntegrityError, SQLAlchemyError
 from tinyrl_gen.errors import InputError
 
 HEARTBEAT, GRACE = 2, 15  # seconds between a trial's signs of life, and without one before it counts as lost
-FIRST_RUNG = 4  # rounds
+FIRST_RUNG = 9  # rounds: a student's distillation, and a little direct search
 OPENING_TRIES = 5
 
 

@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 from optuna import Trial, TrialPruned
-from optuna.samplers import TPESampler
+from optuna.samplers import RandomSampler, TPESampler
 from optuna.trial import FrozenTrial, TrialState
 
 from tinyrl_gen.emit import c_files
@@ -25,14 +25,15 @@ from tinyrl_gen.search.judging import expected_cost, judged, linked
 from tinyrl_gen.search.ledger import Ledger, record
 from tinyrl_gen.search.shapes import Shape
 from tinyrl_gen.search.students import Student, student_of
-from tinyrl_gen.search.task import Task
+from tinyrl_gen.search.task import Cost, Task
 from tinyrl_gen.search.teachers import trained_teacher
 
 MOST_TEACHERS = 4
 TEACHING_SHARE = 0.4  # of the time, for one teacher; twice that where there are no students
-PATIENCE = 400  # trials since the smallest was confirmed
-DAGGER_ROUNDS, MOST_ROUNDS = 3, 72
+PATIENCE = 150  # trials since the smallest was confirmed
+DAGGER_ROUNDS, MOST_ROUNDS = 6, 80
 STALE_ROUNDS = 8  # a student stops after this many more than twice those that it took to be at its best
+UNBOUNDED = 2**31  # bytes
 GLANCE = (10, 2500, 10_000)  # the least episodes, the least steps, and the steps that are enough
 
 
@@ -48,7 +49,8 @@ def reason_to_stop(ledger: Ledger) -> str | None:
 def run_trial(task: Task, seconds: float, trial: Trial) -> float:
     """The flash of a confirmed policy. Any other trial counts as pruned."""
     seed, began = derive_seed(task.options.seed, "trial", trial.number), task.simulator.steps
-    trial.study.sampler = TPESampler(seed=seed, multivariate=False)  # so that no two processes draw alike
+    # No two processes may draw alike. Every other trial is at random, or one early success would take them all.
+    trial.study.sampler = RandomSampler(seed) if trial.number % 2 else TPESampler(seed=seed, multivariate=False)
     ledger = Ledger.of(task, trial.study)
     trial.set_user_attr("teaches", teaches := _should_teach(ledger, trial.number))
     run = _Run(task, trial, seed)
@@ -143,7 +145,17 @@ class _Run:
         kind = self.trial.suggest_categorical("kind", task.kinds)
         shape = next((shape for shape in least if shape.kind == kind), least[self.trial.number % len(least)])
         options = shapes.shrinking(task, shapes.suggested(self.trial, task, shape.kind))
-        return next((option for option in options if ledger.is_worth(expected_cost(task, option))), shape)
+        bound = self._bound(ledger, shape)
+        return next((option for option in options if expected_cost(task, option) < bound), shape)
+
+    def _bound(self, ledger: Ledger, least: Shape) -> Cost:
+        """Some way below the smallest so far, so that the search does not creep, and at times within the budget."""
+        task, floor = self.task, expected_cost(self.task, least)[1]
+        excess, flash = task.cost(ledger.confirmed[0]) if ledger.confirmed else (UNBOUNDED, UNBOUNDED)
+        flash = floor + round((flash - floor) * self.trial.suggest_float("share", 0.25, 1))
+        if (excess or flash > (task.flash or flash)) and self.trial.suggest_int("within budget", 0, 1):
+            return 0, (task.flash or UNBOUNDED) + 1
+        return excess, flash
 
     def _chosen_teacher(self, ledger: Ledger) -> Model | None:
         """The best policy known, or the smallest that is confirmed, which may be easier to imitate."""
@@ -167,7 +179,7 @@ class _Run:
             softness = self.trial.suggest_float("softness", 0.02, 0.5, log=True)
             lessons = distilled(task, student, teacher, _shown(task, teacher), softness, draws)
             yield from islice(lessons, DAGGER_ROUNDS if is_small else None)
-            start, spread = _best(so_far).parameters, self.trial.suggest_float("spread", 0.05, 0.5, log=True)
+            start, spread = _best(so_far).parameters, self.trial.suggest_float("spread", 0.04, 0.5, log=True)
         yield from evolved(task.simulator, student, start, spread, draws) if is_small else [start]
 
     def _tried(self, student: Student, parameters: Floats, turn: int, before: Result | None) -> Result:
