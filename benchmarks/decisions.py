@@ -3,6 +3,7 @@
 import sys
 import tempfile
 import warnings
+from contextlib import chdir
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise
@@ -114,7 +115,8 @@ def with_emlearn(shape, core):
     kept = [len(biases) for biases in peer.intercepts_]  # it has one output for two classes
     peer.coefs_ = [layer.weights[:count].T for layer, count in zip(network.layers, kept, strict=True)]
     peer.intercepts_ = [layer.biases[:count] for layer, count in zip(network.layers, kept, strict=True)]
-    source = emlearn.convert(peer, method="loadable").save(name="net")
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):  # it builds in the current folder
+        source = emlearn.convert(peer, method="loadable").save(name="net")
     source += f"int decide(const float *inputs) {{ return net_predict(inputs, {widths[0]}); }}\n"
     target = WITH_FPU if core == "M4" else CORES[core]
     return measured(target, {"net.c": source}, "decide", inputs[:2], "-O2", f"-I{emlearn.includedir}")
