@@ -6,7 +6,6 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -28,13 +27,14 @@ from tinyrl_gen.report.report import Report
 from tinyrl_gen.runners.agents import frozen_policy
 from tinyrl_gen.saved import Saved
 from tinyrl_gen.search.identity import study_name
-from tinyrl_gen.search.ledger import Ledger
+from tinyrl_gen.search.ledger import Ledger, overrule
 from tinyrl_gen.search.storage import Storage
 from tinyrl_gen.search.task import Task
-from tinyrl_gen.search.workers import search
+from tinyrl_gen.search.workers import TIME_UP, search
 from tinyrl_gen.verify.script import recording
 
 OPTIONS = "name seed agent discount goal target optimize bits flash ram min_return episodes"
+RESUMABLE = "the same command goes on with the search"
 UNITS = {"": 1, "s": 1, "m": 60, "h": 3600}
 SHIPPING_SHARE, SHIPPING_SECONDS = 0.15, 15  # of the time, and at most: kept for checking and writing the winner
 
@@ -55,26 +55,31 @@ def fit(
     deadline = time.monotonic() + seconds - min(SHIPPING_SHARE * seconds, SHIPPING_SECONDS)
     asked, shared = Options.parse(given).only("fit", OPTIONS), None if storage is None else Storage.shared(storage)
     task, imported = _task(problem, env, asked, activation, normalize)
-    name, destination = study_name(task, imported), _destination(task, out)
+    name, destination = study_name(task, problem if env is None else env, imported), _destination(task, out)
     database = shared or _local_storage(destination, f"{name}-seed{task.options.seed}.db")
 
     def watch(ledger: Ledger) -> None:
         if progress:
             progress(ledger.search(), max(0.0, deadline - time.monotonic()))
 
-    try:
-        stopped = search(task, database, name, deadline, watch)
+    while True:
+        try:
+            stopped = search(task, database, name, deadline, watch)
+        except KeyboardInterrupt as error:
+            error.add_note(RESUMABLE)
+            raise
         with database.study(name) as study:
             watch(ledger := Ledger.of(task, study))
-        output = _shipped(
-            ledger, destination, Training(ledger.steps, stopped, notes=imported.notes if imported else ())
-        )
-    except (KeyboardInterrupt, CheckError) as error:
-        error.add_note("the same command goes on with the search")
-        raise
-    if database.file:
-        _discard(database.file)
-    return output
+        training = Training(ledger.steps, stopped, notes=imported.notes if imported else ())
+        if not (winner := next(filter(task.fits, ledger.confirmed), None)):
+            raise _failure(ledger, destination, training)
+        saved, mean = _saved(ledger, winner, training)
+        if mean >= task.min_return:
+            output = publish(destination, saved, task.options)
+            _discard(database)
+            return output
+        with database.study(name) as study:
+            overrule(study, winner)
 
 
 def _seconds(given: object) -> float:
@@ -115,8 +120,10 @@ def _local_storage(destination: Path, name: str) -> Storage:
     return Storage.local(file)
 
 
-def _discard(file: Path) -> None:
-    """With what an earlier search left beside it. What a build left there stays."""
+def _discard(storage: Storage) -> None:
+    """Our own file, with what an earlier search left beside it. What a build left there stays."""
+    if not (file := storage.file):
+        return
     file.unlink(missing_ok=True)
     with suppress(InputError):
         if (history := Saved.read(file.parent).history) and history.search:
@@ -125,27 +132,17 @@ def _discard(file: Path) -> None:
         file.parent.rmdir()
 
 
-def _shipped(ledger: Ledger, destination: Path, training: Training) -> Output:
-    """The smallest that also holds on the episodes that judge any build, which no trial has played."""
-    task = ledger.task
-    while winner := next(filter(task.fits, ledger.confirmed), None):
-        saved = _saved(ledger, winner, training)
-        assert saved.history and saved.history.returns
-        if saved.history.returns.agent.mean >= task.min_return:
-            return publish(destination, saved, task.options)
-        ledger = replace(ledger, overruled=(*ledger.overruled, winner.trial))
-    raise _failure(ledger, destination, training)
-
-
 def _failure(ledger: Ledger, destination: Path, training: Training) -> CheckError:
     if not ledger.results:
         return CheckError(f"no policy had been measured when {training.stopped}: allow more --time")
     closest = next(iter(ledger.confirmed), None) or max(ledger.results, key=lambda result: result.assured)
-    saved = _saved(ledger, closest, training)
+    saved, _ = _saved(ledger, closest, training)
     report = Report.of(saved.model, saved.history)
     report.failures += _shortfall(ledger)
     error = CheckError("\n".join(report.failures), report)
     keep_partial(destination, saved, report, error)
+    if training.stopped == TIME_UP:
+        error.add_note(RESUMABLE)
     return error
 
 
@@ -168,10 +165,12 @@ def _shortfall(ledger: Ledger) -> Iterator[str]:
         yield f"the best over the budget: {described(max(over, key=lambda result: result.assured))}"
 
 
-def _saved(ledger: Ledger, result: Result, training: Training) -> Saved:
+def _saved(ledger: Ledger, result: Result, training: Training) -> tuple[Saved, float]:
+    """With its mean return on the episodes that judge any build, which no trial has played."""
     task, model = ledger.task, ledger.model(result)
     problem, seed, files = task.problem, task.options.seed, c_files(model)
     returns = checks.measure_returns(model, files, problem, task.options.model_copy(update={"episodes": task.episodes}))
     steps = rollout(task.simulator, frozen_policy(model, files)[0], RECORDED, derive_seed(seed, "steps"))
     history = History(training, seed, problem.source, returns, maze=problem.maze, search=ledger.search())
-    return Saved(model, recording(model, steps), history)
+    assert returns
+    return Saved(model, recording(model, steps), history), returns.agent.mean

@@ -21,7 +21,9 @@ def assured(returns: Sequence[float], episodes: int) -> float:
     """What the mean of this many more episodes will reach, 98 times in 100.
 
     It allows for the noise of both means, and by Cornish and Fisher's expansion, for rare disasters.
+    A sample that happens to have few of those also understates its noise, so the worst episode counts twice.
     """
+    returns = [*returns, min(returns)]
     score, known, fresh = Score.of(returns), 1 / len(returns), 1 / episodes
     if not (variance := score.standard_error**2 * (1 + fresh / known)):
         return score.mean

@@ -32,26 +32,36 @@ def record(trial: Trial, task: Task, model: Model, result: Result) -> None:
     trial.set_user_attr("entry", asdict(Entry(result, task.admits(model))) | {"model": asdict(model)})
 
 
+def overrule(study: Study, result: Result) -> None:
+    """It was confirmed, and then failed the last check."""
+    study.set_user_attr(f"overruled {result.trial}", result.trial)
+
+
 @dataclass(frozen=True)
 class Ledger:
     task: Task
     name: str
     trials: list[FrozenTrial]
-    overruled: tuple[int, ...] = ()  # trials that were confirmed, and then failed the last check
+    overruled: list[Any]  # the numbers of trials
 
     @classmethod
     def of(cls, task: Task, study: Study) -> "Ledger":
-        return cls(task, study.study_name, study.get_trials(deepcopy=False))
+        return cls(task, study.study_name, study.get_trials(deepcopy=False), list(study.user_attrs.values()))
 
     @cached_property
     def entries(self) -> list[Entry]:
-        return [_read(ENTRY, trial.user_attrs["entry"]) for trial in self.trials if "entry" in trial.user_attrs]
+        found = (_read(ENTRY, trial.user_attrs["entry"]) for trial in self.trials if "entry" in trial.user_attrs)
+        return [
+            replace(entry, result=replace(entry.result, confirmed=False))
+            if entry.result.trial in self.overruled
+            else entry
+            for entry in found
+        ]
 
     @cached_property
     def results(self) -> list[Result]:
         """Of the policies that may win, from the cheapest up."""
         results = (entry.result for entry in self.entries if entry.may_win)
-        results = (replace(each, confirmed=False) if each.trial in self.overruled else each for each in results)
         return sorted(results, key=lambda result: (self.task.cost(result), not result.confirmed, -result.score.mean))
 
     @property

@@ -30,6 +30,7 @@ from tinyrl_gen.search.teachers import trained_teacher
 
 MOST_TEACHERS = 4
 TEACHING_SHARE = 0.4  # of the time, for one teacher; twice that where there are no students
+RECENT = 8  # trials
 PATIENCE = 150  # trials since the smallest was confirmed
 DAGGER_ROUNDS, MOST_ROUNDS = 6, 80
 STALE_ROUNDS = 8  # a student stops after this many more than twice those that it took to be at its best
@@ -74,9 +75,9 @@ def _has_taught(trial: FrozenTrial) -> bool:
 
 
 def _should_teach(ledger: Ledger, number: int) -> bool:
-    """One at a time. An earlier trial that has not yet said what it does may be about to."""
+    """One at a time. A recent trial that has not yet said what it does may be about to."""
     earlier = (trial for trial in ledger.trials if trial.number < number and trial.state == TrialState.RUNNING)
-    is_taken = any(trial.user_attrs.get("teaches", True) for trial in earlier)
+    is_taken = any(trial.user_attrs.get("teaches", number - trial.number <= RECENT) for trial in earlier)
     return not ledger.task.kinds or (_lacks_a_teacher(ledger) and not is_taken)
 
 

@@ -20,13 +20,14 @@ from tinyrl_gen.search.task import Task
 from tinyrl_gen.search.trials import reason_to_stop, run_trial
 
 POLL, LAST_WORDS = 0.5, 2.0  # seconds
+TIME_UP = "the time was up"
 
 
 def search(task: Task, storage: Storage, name: str, deadline: float, watch: Callable[[Ledger], None]) -> str:
     """Returns why it stopped. The workers are forked, so each has its own copy of any simulator."""
     with storage.study(name) as study:  # no connection may be open across a fork
-        if reason := reason_to_stop(Ledger.of(task, study)):
-            return reason
+        if (reason := reason_to_stop(Ledger.of(task, study))) or time.monotonic() > deadline:
+            return reason or TIME_UP
     context = multiprocessing.get_context("fork")
     errors: SimpleQueue[Exception] = context.SimpleQueue()
     job = task, storage, name, deadline - time.monotonic(), errors
@@ -43,7 +44,7 @@ def search(task: Task, storage: Storage, name: str, deadline: float, watch: Call
                 if (reason := reason_to_stop(ledger)) or not alive:
                     return reason or "its processes were killed"
                 wait(alive, min(left, POLL))
-        return "the time was up"
+        return TIME_UP
     finally:
         started = [worker for worker in workers if worker.pid]
         for worker in started:
