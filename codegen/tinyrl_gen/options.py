@@ -83,6 +83,7 @@ class Options(Schema):
     optimize: Goal | None = None
     bits: Bits | None = None
     learner: bool | None = None
+    arduino: bool | None = None
     flash: Bytes | None = None
     ram: Bytes | None = None
     min_return: float | None = None

@@ -90,7 +90,8 @@ def _table(model: Model, table: Table) -> Plan:
     best = [row.index(max(row)) for row in rows]
     bits, axes = table.decision_bits, list(views.axes(model, table))
     groups = (best[start : start + 8 // bits] for start in range(0, table.rows, 8 // bits))
-    packed = [f"0x{sum(action << bits * place for place, action in enumerate(group)):02X}" for group in groups]
+    packed = [sum(action << bits * place for place, action in enumerate(group)) for group in groups]
+    decisions = packed if bits < 8 else [model.actions.first + action for action in best]
     return {
         "batch": None,
         "method": "Q-learning",
@@ -100,7 +101,8 @@ def _table(model: Model, table: Table) -> Plan:
         "decision_bits": bits,
         "decisions_per_byte": 8 // bits,
         "decision_mask": (1 << bits) - 1,
-        "decision_rows": views.lines(packed if bits < 8 else [model.actions.first + action for action in best]),
+        "decisions": decisions,
+        "decision_rows": views.lines([f"0x{byte:02X}" for byte in packed] if bits < 8 else decisions),
     }
 
 
