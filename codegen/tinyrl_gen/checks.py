@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from tinyrl_gen.emit import c_files
 from tinyrl_gen.envs.problem import Problem
 from tinyrl_gen.envs.returns import derive_seed, measure, random_score, rule_policy
 from tinyrl_gen.envs.simulator import Policy, Simulator
@@ -15,39 +14,43 @@ from tinyrl_gen.options import Options
 from tinyrl_gen.report.report import Coverage, Report
 from tinyrl_gen.runners.agents import as_firmware, frozen_policy
 from tinyrl_gen.saved import Saved
-from tinyrl_gen.targets import HOST, TARGETS
+from tinyrl_gen.targets import HOST, TARGETS, Target
 from tinyrl_gen.verify.cores import TOO_LARGE, check_cores
 from tinyrl_gen.verify.costs import DATA_ALONE, budgeted
 from tinyrl_gen.verify.parity import expected_outputs
 from tinyrl_gen.verify.script import full_script
+from tinyrl_gen.verify.selftest import shipped_c_files
 from tinyrl_gen.verify.text import changed_token
 
 DEFAULT_LENGTH = (100, 5000, 300_000)  # the least episodes, the least steps, and the steps that are enough
 
 
 def check_text(report: Report, model: Model, files: dict[str, str]) -> None:
-    for name, expected in c_files(model).items():
+    for name, expected in shipped_c_files(model).items():
         if change := changed_token(name, files[name], expected):
             report.failures.append(change)
 
 
-def check_parity(report: Report, saved: Saved, files: dict[str, str]) -> None:
+def check_parity(report: Report, saved: Saved, files: dict[str, str], chosen: Target | None = None) -> None:
     """Also measures the sizes, which come from the same builds."""
     model = saved.model
     script = full_script(model, saved.recording)
     expected = expected_outputs(model, script)
-    report.cores = check_cores(model, files, script, expected, report.deployment.target)
-    chosen = len(np.unique(expected["action" if model.action_ranges else "policy"], axis=0))
-    report.coverage = Coverage(len(script), len(saved.recording), chosen, model.actions.count)
-    failed = {name: core.parity.detail for name, core in report.cores.items() if core.parity.status == "failed"}
+    report.cores = check_cores(model, files, script, expected, report.deployment.target, chosen)
+    taken = len(np.unique(expected["action" if model.action_ranges else "policy"], axis=0))
+    report.coverage = Coverage(len(script), len(saved.recording), taken, model.actions.count)
+    failed = {name: core.parity.detail for name, core in report.builds.items() if core.parity.status == "failed"}
     for detail in dict.fromkeys(failed.values()):
         report.failures.append(f"on {', '.join(name for name in failed if failed[name] == detail)}: {detail}")
 
 
 def require_checked(report: Report) -> None:
-    for name in dict.fromkeys([HOST.name, report.deployment.target]):
-        if (parity := report.cores[name].parity).status == "not checked" and parity != TOO_LARGE:
-            report.failures.append(f"{name} was not checked: {parity.detail}, or pass --allow-unchecked")
+    """A model that is too large for its target has already failed its budget."""
+    for name, core in report.cores.items():
+        is_target = name == report.deployment.target
+        is_required = (is_target and core.parity != TOO_LARGE) or name == HOST.name or (core.compiler and not is_target)
+        if is_required and core.parity.status == "not checked":
+            report.failures.append(f"{name} was not checked: {core.parity.detail}, or pass --allow-unchecked")
 
 
 def check_budgets(report: Report, options: Options) -> None:

@@ -1,11 +1,14 @@
 """Writes an output folder without touching a file that tinyrl-gen did not write."""
 
+import os
 import tempfile
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
-from tinyrl_gen.emit import c_file_names
+from tinyrl_gen.emit import c_file_names, rendering
+from tinyrl_gen.emit.library import arduino_file_name, build_file_names
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.model import Model
 from tinyrl_gen.report import SIGNATURE
@@ -16,8 +19,13 @@ PICTURES = CURVE, PICTURE, ANIMATION, FRONT = "curve.png", "policy.png", "play.g
 FROM_DEVICE = "device_"  # before the name of a picture of what a device learned
 
 
-def file_names(model: Model) -> set[str]:
-    return {*c_file_names(model), MODEL, HISTORY, RECORDING, REPORT, README}
+def file_names(model: Model, *, arduino: bool = False) -> set[str]:
+    archive = [arduino_file_name(model)] if arduino else []
+    return {*_basic_names(model), *rendering.selftest_file_names(model), *build_file_names(model), *archive}
+
+
+def has_arduino_library(folder: Path, model: Model) -> bool:
+    return _is_signed(folder / arduino_file_name(model), rendering.SIGNATURE)
 
 
 def partial(folder: Path) -> Path:
@@ -33,14 +41,20 @@ def check_writable(folder: Path, names: Iterable[str]) -> None:
     except OSError as error:
         raise _unwritable(folder, error) from error
     for name in sorted(set(names) - _written_before(folder)):
-        if (folder / name).exists():
-            raise InputError(f"{folder / name} is not from tinyrl-gen and would be overwritten: choose another --out")
+        path = folder / name
+        if os.path.lexists(path) or (
+            path.parent != folder and os.path.lexists(path.parent) and not path.parent.is_dir()
+        ):
+            raise InputError(f"{path} is not from tinyrl-gen and would be overwritten: choose another --out")
 
 
-def publish(folder: Path, files: dict[str, bytes]) -> None:
-    """Replaces the last run's files."""
+def publish(folder: Path, files: dict[str, bytes], model: Model | None = None) -> None:
+    """Replaces the last run's files. What `plot` drew stays, if it still shows this model."""
     check_writable(folder, files)
-    write(folder, files, stale=_written_before(folder) - set(files))
+    stale = _written_before(folder) - set(files)
+    if model and (folder / MODEL).exists() and _decides_alike(read_model(folder), model):
+        stale -= {ANIMATION, FROM_DEVICE + ANIMATION, FROM_DEVICE + PICTURE}
+    write(folder, files, stale)
 
 
 def write(folder: Path, files: dict[str, bytes], stale: Iterable[str] = ()) -> None:
@@ -48,27 +62,52 @@ def write(folder: Path, files: dict[str, bytes], stale: Iterable[str] = ()) -> N
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder, prefix=".tinyrl-gen-") as staging:
-            for name, content in files.items():
-                Path(staging, name).write_bytes(content)
-            for name in files:
-                Path(staging, name).replace(folder / name)
-        for name in stale:
-            (folder / name).unlink(missing_ok=True)
+            staged = {name: Path(staging, str(index)) for index, name in enumerate(files)}
+            for name, path in staged.items():
+                path.write_bytes(files[name])
+                (folder / name).parent.mkdir(exist_ok=True)
+            for name, path in staged.items():
+                path.replace(folder / name)
+        _delete(folder, stale)
     except OSError as error:
         raise _unwritable(folder, error) from error
 
 
 def remove(folder: Path) -> None:
-    for name in _written_before(folder):
-        (folder / name).unlink(missing_ok=True)
+    _delete(folder, _written_before(folder))
     with suppress(OSError):  # it has other files
         folder.rmdir()
 
 
+def _delete(folder: Path, names: Iterable[str]) -> None:
+    for path in (folder / name for name in names):
+        path.unlink(missing_ok=True)
+        if path.parent != folder:
+            with suppress(OSError):  # it has other files
+                path.parent.rmdir()
+
+
+def _basic_names(model: Model) -> set[str]:
+    """Beside a model.json, these are always from tinyrl-gen. Any other must carry a signature."""
+    return {*c_file_names(model), MODEL, HISTORY, RECORDING, REPORT, README}
+
+
 def _written_before(folder: Path) -> set[str]:
-    pictures = [folder / (prefix + name) for prefix in ("", FROM_DEVICE) for name in PICTURES]
-    signed = {path.name for path in pictures if path.is_file() and SIGNATURE.encode() in path.read_bytes()}
-    return signed | (file_names(read_model(folder)) if (folder / MODEL).exists() else set())
+    pictures = (prefix + name for prefix in ("", FROM_DEVICE) for name in PICTURES)
+    found = {name for name in pictures if _is_signed(folder / name, SIGNATURE)}
+    if (folder / MODEL).exists():
+        model = read_model(folder)
+        others = file_names(model, arduino=True) - _basic_names(model)
+        found |= _basic_names(model) | {name for name in others if _is_signed(folder / name, rendering.SIGNATURE)}
+    return found
+
+
+def _is_signed(path: Path, signature: str) -> bool:
+    return path.is_file() and signature.encode() in path.read_bytes()
+
+
+def _decides_alike(old: Model, new: Model) -> bool:
+    return replace(old, name=new.name, deployment=new.deployment, settings=new.settings) == new
 
 
 def _unwritable(folder: Path, error: OSError) -> InputError:

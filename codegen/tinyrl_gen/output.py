@@ -3,23 +3,29 @@
 import logging
 import os
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from tinyrl_gen import checks, folder
-from tinyrl_gen.emit import c_file_names, c_files, render
+from tinyrl_gen.emit import c_file_names, c_files, library, render, shipped_file_names
 from tinyrl_gen.envs import sources
 from tinyrl_gen.envs.catalog import Named, open_problem, reopen
 from tinyrl_gen.envs.problem import Problem
 from tinyrl_gen.envs.simulator import Simulator
 from tinyrl_gen.errors import CheckError, InputError
 from tinyrl_gen.options import Options
+from tinyrl_gen.recipe import command_line
 from tinyrl_gen.report.report import Report
 from tinyrl_gen.runners import views
 from tinyrl_gen.runners.agents import as_firmware, frozen_policy
 from tinyrl_gen.saved import Saved
+from tinyrl_gen.targets import TARGETS, Target
+from tinyrl_gen.toolchain.chosen import chosen_compiler
 from tinyrl_gen.train.survey import explore
+from tinyrl_gen.train.trial import try_learner
+from tinyrl_gen.verify.selftest import shipped_c_files
 
 Location = str | os.PathLike[str]
 
@@ -28,7 +34,7 @@ def load(location: Location, save: Location | None = None) -> "Output":
     """Opens a folder that `build` wrote. With a device's save, the model has what that device learned."""
     saved = Saved.read(Path(location))
     saved = saved if save is None else saved.with_device_save(Path(save))
-    return Output(Path(location), saved, Report.of(saved.model, saved.history), from_device=save is not None)
+    return Output(Path(location), saved, Report.of(saved.model, saved.history), save)
 
 
 @dataclass(frozen=True)
@@ -38,21 +44,59 @@ class Output:
     folder: Path
     saved: Saved
     report: Report
-    from_device: bool = False  # so the C on disk is not this model's
+    device_save: Location | None = None
+
+    @property
+    def from_device(self) -> bool:
+        """If so, the C on disk is not this model's."""
+        return self.device_save is not None
 
     def emit(self, *, out: Location | None = None, **given: Any) -> "Output":
         if self.from_device and out is None:
             raise InputError("a device's save would replace the trained model: say where to write it with --out")
-        options, model = Options.parse(given).only("emit", "name target optimize learner flash ram"), self.saved.model
-        model = replace(model, name=options.name or model.name, deployment=options.deployment(model.deployment))
+        options, old = (
+            Options.parse(given).only("emit", "name target optimize learner arduino flash ram"),
+            self.saved.model,
+        )
+        model = replace(old, name=options.name or old.name, deployment=options.deployment(old.deployment))
         if model.deployment.learner and not model.can_learn:
             raise InputError(f"{model.name} only decides, and has no values to learn from: leave out --learner")
-        return publish(self.folder if out is None else Path(out), replace(self.saved, model=model), options)
+        if self.saved.is_blank and not model.deployment.learner:
+            raise InputError(f"{model.name} has learned nothing, so it needs its learner: leave out --no-learner")
+        saved, cautions = replace(self.saved, model=model), list[str]()
+        if model != old or self.from_device:
+            saved = saved.made_by(command_line("emit", "DIR", options, save=self.device_save))
+        if model.deployment.learner and not (old.deployment.learner or (saved.history and saved.history.trials)):
+            try:
+                saved = self._with_learner_tried(saved, options)
+            except InputError:
+                cautions.append("the learner was not tried, as no simulator could be opened: a build with one tries it")
+        if options.arduino is None:
+            options = options.model_copy(update={"arduino": folder.has_arduino_library(self.folder, old)})
+        return publish(self.folder if out is None else Path(out), saved, options, cautions=cautions)
 
-    def verify(self, *, allow_unchecked: bool = False, **given: Any) -> Report:
-        report = self._measured(Options.parse(given).only("verify", "target flash ram"), text=True)
+    def verify(
+        self,
+        *,
+        cc: Location | None = None,
+        cflags: str | None = None,
+        env: Named | None = None,
+        allow_unchecked: bool = False,
+        **given: Any,
+    ) -> Report:
+        """With `env`, `episodes` or `min_return`, it measures the return too."""
+        options = Options.parse(given).only("verify", "target flash ram min_return episodes seed goal")
+        plays = env is not None or options.min_return is not None or options.episodes
+        if not plays and (options.goal or "seed" in options.model_fields_set):
+            raise InputError("--seed and --goal are for measuring a return: give --min-return or --env")
+        problem = self._problem(env, options) if plays else None
+        wanted = TARGETS[options.target or self.saved.model.deployment.target]
+        chosen = None if cc is cflags is None else chosen_compiler(wanted, cc, cflags)
+        report = self._measured(options, text=True, chosen=chosen)
         if not allow_unchecked:
             checks.require_checked(report)
+        if problem and not any(core.parity.status == "failed" for core in report.cores.values()):  # it could crash
+            self._play(report, problem, options)
         return _passed(report)
 
     def size(self, **given: Any) -> Report:
@@ -63,13 +107,7 @@ class Output:
             Report.of(self.saved.model),
             Options.parse(given).only("eval", "seed episodes min_return goal"),
         )
-        if options.goal and env is None:
-            raise InputError("--goal goes with --env, which names the maze file")
-        problem = self._own_problem() if env is None else open_problem(env, options.goal)
-        options = options.over(Options(seed=self.saved.history.seed if self.saved.history else 0))
-        self._fitting_simulator(problem)
-        report.returns = checks.measure_returns(self.saved.model, self._c_files(), problem, options)
-        checks.check_return(report, options)
+        self._play(report, self._problem(env, options), options)
         return _passed(report)
 
     def plot(self, env: Named | None = None) -> list[Path]:
@@ -82,6 +120,28 @@ class Output:
         folder.check_writable(self.folder, plots)
         folder.write(self.folder, plots)
         return [self.folder / name for name in plots]
+
+    def _problem(self, env: Named | None, options: Options) -> Problem:
+        if options.goal and env is None:
+            raise InputError("--goal goes with --env, which names the maze file")
+        problem = self._own_problem() if env is None else open_problem(env, options.goal)
+        self._fitting_simulator(problem)
+        return problem
+
+    def _seeded(self, options: Options) -> Options:
+        return options.over(Options(seed=self.saved.history.seed if self.saved.history else 0))
+
+    def _play(self, report: Report, problem: Problem, options: Options) -> None:
+        report.returns = checks.measure_returns(self.saved.model, self._c_files(), problem, self._seeded(options))
+        checks.check_return(report, options)
+
+    def _with_learner_tried(self, saved: Saved, options: Options) -> Saved:
+        problem, options = self._problem(None, options), self._seeded(options)
+        assert problem.simulator and saved.history
+        returns = saved.history.returns or checks.measure_returns(saved.model, c_files(saved.model), problem, options)
+        assert returns
+        model, trials = try_learner(saved.model, problem.simulator, returns, options)
+        return replace(saved, model=model, history=replace(saved.history, returns=returns, trials=trials))
 
     def _animation(self, env: Named | None) -> dict[str, bytes]:
         from tinyrl_gen.report.plots.animation import animation
@@ -106,19 +166,23 @@ class Output:
             explore(simulator, self.saved.history.seed if self.saved.history else 0)
         return simulator
 
-    def _measured(self, options: Options, *, text: bool) -> Report:
-        report, files = Report.of(self.saved.model), self._c_files()
+    def _measured(self, options: Options, *, text: bool, chosen: Target | None = None) -> Report:
+        report, files = Report.of(self.saved.model), self._read(shipped_file_names(self.saved.model))
         report.deployment = options.deployment(report.deployment)
         if text:
             checks.check_text(report, self.saved.model, files)
-        checks.check_parity(report, self.saved, files)
+        checks.check_parity(report, self.saved, files, chosen)
         checks.check_budgets(report, options)
         return report
 
     def _c_files(self) -> dict[str, str]:
+        return self._read(c_file_names(self.saved.model))
+
+    def _read(self, names: Iterable[str]) -> dict[str, str]:
         if self.from_device:
-            return c_files(self.saved.model)
-        paths = [self.folder / name for name in c_file_names(self.saved.model)]
+            files = shipped_c_files(self.saved.model)
+            return {name: files[name] for name in names}
+        paths = [self.folder / name for name in names]
         if missing := [path for path in paths if not path.is_file()]:
             raise CheckError(f"{missing[0]} is missing: `tinyrl-gen emit` writes it again")
         return {path.name: path.read_text(encoding="utf-8-sig", errors="replace") for path in paths}
@@ -130,18 +194,21 @@ class Output:
         return reopen(history.source if history else None)
 
 
-def publish(destination: Path, saved: Saved, options: Options, failures: tuple[str, ...] = ()) -> Output:
+def publish(
+    destination: Path, saved: Saved, options: Options, failures: tuple[str, ...] = (), cautions: Iterable[str] = ()
+) -> Output:
     """Checks the C, and writes the folder if all is well."""
     report = Report.of(saved.model, saved.history)
     report.failures += failures
-    checks.check_parity(report, saved, c_files(saved.model))
+    report.warnings += cautions
+    checks.check_parity(report, saved, shipped_c_files(saved.model))
     checks.check_budgets(report, options)
     checks.check_return(report, options)
     if report.failures:
         error = CheckError("\n".join(report.failures), report)
         keep_partial(destination, saved, report, error)
         raise error
-    folder.publish(destination, _files(saved, report))
+    folder.publish(destination, _files(saved, report, arduino=bool(options.arduino)), saved.model)
     return Output(destination, saved, report)
 
 
@@ -160,10 +227,19 @@ def _passed(report: Report) -> Report:
     return report
 
 
-def _files(saved: Saved, report: Report) -> dict[str, bytes]:
-    readme = render("readme/README.md", saved.model, report=report)
-    texts = c_files(saved.model) | {folder.README: readme, folder.REPORT: report.to_json()}
-    return saved.files() | {name: text.encode() for name, text in texts.items()} | _plots(saved)
+def readme(saved: Saved, report: Report) -> str:
+    core, commands = report.cores.get(report.deployment.target), saved.history.commands if saved.history else ()
+    facts = {"report": report, "linked": core and core.linked, "commands": commands, "is_blank": saved.is_blank}
+    return render("readme/README.md", saved.model, **facts)
+
+
+def _files(saved: Saved, report: Report, *, arduino: bool = False) -> dict[str, bytes]:
+    model, code = saved.model, shipped_c_files(saved.model)
+    texts = code | library.build_files(model) | {folder.README: readme(saved, report), folder.REPORT: report.to_json()}
+    files = saved.files() | {name: text.encode() for name, text in texts.items()} | _plots(saved)
+    if arduino:
+        files[library.arduino_file_name(model)] = library.arduino_library(model, code, is_blank=saved.is_blank)
+    return files
 
 
 def _plots(saved: Saved) -> dict[str, bytes]:

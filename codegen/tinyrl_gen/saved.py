@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.model import Model, device_save
-from tinyrl_gen.model.history import History, Training
+from tinyrl_gen.model.history import BLANK, History, Training
 from tinyrl_gen.model.validity import check_model
 from tinyrl_gen.verify.script import Script, input_layout
 
@@ -27,6 +27,14 @@ class Saved:
     model: Model
     recording: Script
     history: History | None
+
+    @property
+    def is_blank(self) -> bool:
+        return bool(self.history and self.history.training == BLANK)
+
+    def made_by(self, command: str) -> "Saved":
+        history = self.history and replace(self.history, commands=(*self.history.commands, command))
+        return replace(self, history=history)
 
     def with_device_save(self, path: Path) -> "Saved":
         """The history keeps what names the problem, and drops what was measured of other weights."""

@@ -18,9 +18,18 @@ class Target:
     flash: int | None = None  # bytes, where the target is one chip
     ram: int | None = None
     code_scale: float = 1.0  # the size of its code, against the Cortex-M0+
+    macros: tuple[str, ...] = ()  # a compiler that builds for it defines one of these
+    cc: tuple[str, ...] = ()  # a user's compiler, in place of gcc
+    cflags: tuple[str, ...] = ()  # and their flags
+    links: bool = True  # the compiler brings its own libgcc
+    measures: bool = True  # it accounts for its stack
+
+    @property
+    def is_host(self) -> bool:
+        return not self.tool_prefix
 
 
-HOST = Target("host", "", (), "gcc")
+HOST = Target("host", "", (), "gcc", macros=("__unix__ 1", "__APPLE__ 1"))
 CORTEX_M0PLUS = Target(
     "cortex-m0plus",
     "arm-none-eabi-",
@@ -29,6 +38,7 @@ CORTEX_M0PLUS = Target(
     kernel="thumb",
     emulated_cpu="UC_CPU_ARM_CORTEX_M0",
     pipeline_stages=2,
+    macros=("__ARM_ARCH_6M__ 1",),
 )
 CORTEX_M4 = Target(
     "cortex-m4",
@@ -38,6 +48,7 @@ CORTEX_M4 = Target(
     kernel="simd32",
     emulated_cpu="UC_CPU_ARM_CORTEX_M4",
     pipeline_stages=3,
+    macros=("__ARM_ARCH_7EM__ 1", "__ARM_ARCH_7M__ 1"),
 )
 RV32IMC = Target(
     "rv32imc",
@@ -46,6 +57,7 @@ RV32IMC = Target(
     "gcc-riscv64-unknown-elf",
     emulated_cpu="UC_CPU_RISCV32_SIFIVE_E31",
     pipeline_stages=4,
+    macros=("__riscv_xlen 32",),
     code_scale=1.1,
 )
 AVR = Target(
@@ -58,6 +70,7 @@ AVR = Target(
     float_libraries=("-lm",),
     flash=32_768,
     ram=2048,
+    macros=("__AVR_ARCH__ 5",),
     code_scale=2.6,
 )
 TARGETS = {target.name: target for target in (HOST, CORTEX_M0PLUS, CORTEX_M4, RV32IMC, AVR)}

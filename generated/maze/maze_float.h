@@ -6,6 +6,10 @@
 
 #include "maze_learner.h"
 
+#if MAZE_MODEL_ID != 0x7665A785UL
+#error "This file and maze_policy.h are from different runs of tinyrl-gen. Copy the whole folder again."
+#endif
+
 /* Rounds half away from zero and saturates; NaN gives 0. Its argument is doubled so that rounding needs
  * no floating-point addition, which a compiler could fuse with the scaling and so change the result. */
 static inline int16_t maze_round_halves(float halves, int32_t limit)

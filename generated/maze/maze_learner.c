@@ -3,6 +3,10 @@
  */
 #include "maze_learner.h"
 
+#if MAZE_MODEL_ID != 0x7665A785UL
+#error "This file and maze_policy.h are from different runs of tinyrl-gen. Copy the whole folder again."
+#endif
+
 #define DISCOUNT 13107 /* 0.8 */
 #define DISCOUNT_BITS 14
 #define REWARD_TO_TARGET (INT32_C(1) << 14) /* targets have more fraction bits than rewards */

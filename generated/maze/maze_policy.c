@@ -3,6 +3,10 @@
  */
 #include "maze_policy.h"
 
+#if MAZE_MODEL_ID != 0x7665A785UL
+#error "This file and maze_policy.h are from different runs of tinyrl-gen. Copy the whole folder again."
+#endif
+
 typedef char right_shifts_must_keep_the_sign[-2 >> 1 == -1 ? 1 : -1];
 
 const uint8_t maze_allowed[MAZE_STATES][MAZE_MASK_SIZE] MAZE_FLASH = {
@@ -84,4 +88,32 @@ void maze_policy_values(maze_state_t state, maze_value_t values[MAZE_ACTIONS])
         return;
     }
     maze_evaluate(TRAINED, state, values);
+}
+
+/* Sums an array's bytes, lowest first within each number. */
+static uint32_t add_bytes(uint32_t sum, const void *array, size_t size, size_t width)
+{
+    const uint8_t *const volatile bytes = (const uint8_t *)array; /* or the compiler could sum the source, not the flash */
+#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
+    const size_t flip = width - 1u;
+#else
+    const size_t flip = 0;
+
+    (void)width;
+#endif
+
+    for (size_t i = 0; i < size; i++) {
+        sum = sum * 257u + MAZE_READ(bytes[i ^ flip]);
+    }
+    return sum;
+}
+
+uint32_t maze_selftest_checksum(void)
+{
+    uint32_t sum = 0;
+
+    sum = add_bytes(sum, maze_weights, sizeof maze_weights, 2);
+    sum = add_bytes(sum, maze_allowed, sizeof maze_allowed, 1);
+    sum = add_bytes(sum, decisions, sizeof decisions, 1);
+    return sum;
 }

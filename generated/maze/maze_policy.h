@@ -33,6 +33,8 @@ void maze_policy_values(maze_state_t state, maze_value_t values[MAZE_ACTIONS]);
 
 /* The rest is shared between the generated files. Firmware has no need of it. */
 
+#define MAZE_MODEL_ID 0x7665A785UL /* each file checks it, so those of different runs cannot be mixed */
+
 /* An AVR keeps constants out of RAM only if it is told to, and then reads them with other instructions. */
 #if defined(__AVR__)
 static inline __attribute__((always_inline)) void *maze_from_flash(void *to, const void *from, size_t size)
@@ -62,6 +64,7 @@ extern const uint8_t maze_allowed[MAZE_STATES][MAZE_MASK_SIZE] MAZE_FLASH;
 
 void maze_evaluate(const int16_t *weights, maze_state_t state, maze_value_t values[MAZE_ACTIONS]);
 size_t maze_best(const maze_value_t values[MAZE_ACTIONS]);
+uint32_t maze_selftest_checksum(void);
 
 #ifdef __cplusplus
 }

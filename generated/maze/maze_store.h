@@ -14,6 +14,10 @@
 
 #include "maze_learner.h"
 
+#if MAZE_MODEL_ID != 0x7665A785UL
+#error "This file and maze_policy.h are from different runs of tinyrl-gen. Copy the whole folder again."
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif

@@ -3,6 +3,10 @@
  */
 #include "maze_dqn_learner.h"
 
+#if MAZE_DQN_MODEL_ID != 0x21622F29UL
+#error "This file and maze_dqn_policy.h are from different runs of tinyrl-gen. Copy the whole folder again."
+#endif
+
 #define DISCOUNT 13107 /* 0.8 */
 #define DISCOUNT_BITS 14
 #define REWARD_TO_TARGET (INT32_C(1) << 4) /* targets have more fraction bits than rewards */
@@ -21,7 +25,6 @@
 #define LAYER1_MATRIX 0u /* index of its first weight */
 #define LAYER1_BIASES 8u
 #define LAYER1_READS 0u /* index of its first input among the activations */
-#define LAYER1_BITS 11u /* fraction bits of a weight */
 #define LAYER1_LIMIT 32767 /* 16: within this, no sum can overflow */
 
 #define LAYER2_INPUTS 8u

@@ -3,6 +3,10 @@
  */
 #include "maze_dqn_policy.h"
 
+#if MAZE_DQN_MODEL_ID != 0x21622F29UL
+#error "This file and maze_dqn_policy.h are from different runs of tinyrl-gen. Copy the whole folder again."
+#endif
+
 typedef char right_shifts_must_keep_the_sign[-2 >> 1 == -1 ? 1 : -1];
 
 const uint8_t maze_dqn_allowed[MAZE_DQN_STATES][MAZE_DQN_MASK_SIZE] MAZE_DQN_FLASH = {
@@ -43,7 +47,6 @@ static inline __attribute__((always_inline)) int16_t read_weight(const int16_t *
 #define LAYER2_MATRIX 16u /* index of its first weight */
 #define LAYER2_BIASES 64u
 #define LAYER2_READS 1u /* index of its first input among the activations */
-#define LAYER2_BITS 12u /* fraction bits of a weight */
 
 const int16_t maze_dqn_weights[MAZE_DQN_WEIGHTS] MAZE_DQN_FLASH = {
     /* Layer 1: 1 weight for each of 8 neurons */
@@ -161,4 +164,31 @@ void maze_dqn_policy_values(maze_dqn_state_t state, maze_dqn_value_t values[MAZE
         return;
     }
     maze_dqn_evaluate(TRAINED, state, values);
+}
+
+/* Sums an array's bytes, lowest first within each number. */
+static uint32_t add_bytes(uint32_t sum, const void *array, size_t size, size_t width)
+{
+    const uint8_t *const volatile bytes = (const uint8_t *)array; /* or the compiler could sum the source, not the flash */
+#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
+    const size_t flip = width - 1u;
+#else
+    const size_t flip = 0;
+
+    (void)width;
+#endif
+
+    for (size_t i = 0; i < size; i++) {
+        sum = sum * 257u + MAZE_DQN_READ(bytes[i ^ flip]);
+    }
+    return sum;
+}
+
+uint32_t maze_dqn_selftest_checksum(void)
+{
+    uint32_t sum = 0;
+
+    sum = add_bytes(sum, maze_dqn_weights, sizeof maze_dqn_weights, 2);
+    sum = add_bytes(sum, maze_dqn_allowed, sizeof maze_dqn_allowed, 1);
+    return sum;
 }

@@ -33,6 +33,8 @@ void maze_dqn_policy_values(maze_dqn_state_t state, maze_dqn_value_t values[MAZE
 
 /* The rest is shared between the generated files. Firmware has no need of it. */
 
+#define MAZE_DQN_MODEL_ID 0x21622F29UL /* each file checks it, so those of different runs cannot be mixed */
+
 /* An AVR keeps constants out of RAM only if it is told to, and then reads them with other instructions. */
 #if defined(__AVR__)
 static inline __attribute__((always_inline)) void *maze_dqn_from_flash(void *to, const void *from, size_t size)
@@ -65,6 +67,7 @@ void maze_dqn_hidden(const int16_t *weights, maze_dqn_state_t state, int16_t *ac
 maze_dqn_value_t maze_dqn_output(const int16_t *weights, const int16_t *activations, size_t action);
 void maze_dqn_evaluate(const int16_t *weights, maze_dqn_state_t state, maze_dqn_value_t values[MAZE_DQN_ACTIONS]);
 size_t maze_dqn_best(const maze_dqn_value_t values[MAZE_DQN_ACTIONS]);
+uint32_t maze_dqn_selftest_checksum(void);
 
 #ifdef __cplusplus
 }

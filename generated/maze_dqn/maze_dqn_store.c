@@ -3,6 +3,10 @@
  */
 #include "maze_dqn_store.h"
 
+#if MAZE_DQN_MODEL_ID != 0x21622F29UL
+#error "This file and maze_dqn_policy.h are from different runs of tinyrl-gen. Copy the whole folder again."
+#endif
+
 /* A slot holds a save, then a sequence number, then that number inverted. It is written in that order. */
 #define BLOCK MAZE_DQN_STORE_BLOCK
 #define END (MAZE_DQN_SAVE_SIZE + 8u)

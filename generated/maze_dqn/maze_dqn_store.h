@@ -14,6 +14,10 @@
 
 #include "maze_dqn_learner.h"
 
+#if MAZE_DQN_MODEL_ID != 0x21622F29UL
+#error "This file and maze_dqn_policy.h are from different runs of tinyrl-gen. Copy the whole folder again."
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif

@@ -35,7 +35,7 @@ def homebody(model, reward=8000):
 def test_eval_plot_and_emit_use_what_the_device_learned(firmware, maze_copy, tmp_path):
     folder, state, save = maze_copy(), homebody(firmware.model), tmp_path / "save.bin"
     save.write_bytes(firmware.save(state.tobytes()))
-    before = {path: path.read_bytes() for path in folder.iterdir()}
+    before = {path: path.read_bytes() for path in folder.rglob("*.*")}
 
     def mean_return(*arguments):
         return json.loads(run("eval", *arguments, "--episodes", 5, "--json").stdout)["returns"]["agent"]["mean"]

@@ -1,9 +1,12 @@
 """The six rooms, against values worked out by hand."""
 
+import re
+
 import pytest
 from support import GENERATED
 from support.c import run_main
-from tinyrl_gen.emit import c_file_names
+from tinyrl_gen.emit import shipped_file_names
+from tinyrl_gen.emit.library import build_file_names
 from tinyrl_gen.model import Table
 
 EXACT = {
@@ -63,5 +66,13 @@ def test_the_learner_finds_the_way_from_nothing_for_every_seed(built_maze):
 def test_the_committed_folders_are_current(built_maze):
     """`make run` writes them again."""
     model = built_maze.saved.model
-    for name in [*c_file_names(model), "model.json", "recording.npy"]:
+    for name in [*shipped_file_names(model), *build_file_names(model), "model.json", "recording.npy"]:
         assert (built_maze.folder / name).read_bytes() == (GENERATED / model.name / name).read_bytes(), name
+
+
+def test_the_committed_readmes_are_current_but_for_what_depends_on_the_compiler(built_maze):
+    def portable(folder):
+        text = re.sub(r"(?s)\nLinked .*?\n## ", "", (folder / "README.md").read_text(encoding="utf-8"))
+        return text.replace(" --agent table", "")
+
+    assert portable(built_maze.folder) == portable(GENERATED / built_maze.saved.model.name)

@@ -10,13 +10,16 @@ from support.models import ASSORTED, FROZEN, network, table
 from tinyrl_gen.emit import c_files
 from tinyrl_gen.model import Deployment
 from tinyrl_gen.toolchain.compiler import write_files
+from tinyrl_gen.verify.selftest import shipped_c_files
 
 every_model = pytest.mark.parametrize("model", (ASSORTED | FROZEN).values(), ids=ASSORTED | FROZEN)
 TUNED = Deployment("cortex-m4", "speed")
 
 
 def write(folder, model):
-    return write_files(folder, c_files(model) | {"user.c": f'#include "{model.name}_float.h"\ntypedef int used;\n'})
+    return write_files(
+        folder, shipped_c_files(model) | {"user.c": f'#include "{model.name}_float.h"\ntypedef int used;\n'}
+    )
 
 
 @every_model

@@ -61,8 +61,8 @@ def test_a_change_that_no_run_would_show_fails(maze_copy):
 
 def test_an_option_that_a_command_would_ignore_is_refused(maze_copy):
     output = tinyrl_gen.load(maze_copy())
-    with pytest.raises(InputError, match="verify has no option min_return"):
-        output.verify(min_return=1e9)
+    with pytest.raises(InputError, match="verify has no option steps"):
+        output.verify(steps=1)
     with pytest.raises(InputError, match="--goal goes with --env"):
         output.eval(goal="1,1")
 

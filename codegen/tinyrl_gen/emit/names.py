@@ -21,12 +21,12 @@ def identifiers(texts: Sequence[str]) -> list[str]:
 
 def comment(text: str) -> str:
     """Cannot end the comment that it is in, start another, or form a trigraph."""
-    return re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", _one_line(text))
+    return re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", one_line(text))
 
 
 def markdown(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&~])", r"\\\1", _one_line(text))
+    return re.sub(r"([\\`*_\[\]<>|&~])", r"\\\1", one_line(text))
 
 
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)

@@ -27,6 +27,9 @@ class Training:
     notes: tuple[str, ...] = ()  # what was assumed
 
 
+BLANK = Training(0, "with no environment, it is blank and learns on the device")
+
+
 @dataclass(frozen=True)
 class Trial:
     """The emitted learner, run in the simulator."""
@@ -84,3 +87,4 @@ class History:
     paths: tuple[tuple[int, ...], ...] = ()  # the states of early episodes
     maze: Maze | None = None
     search: Search | None = None
+    commands: tuple[str, ...] = ()  # that made it, in order

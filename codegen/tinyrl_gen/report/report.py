@@ -83,6 +83,11 @@ class Report:
             history.search if history else None,
         )
 
+    @property
+    def builds(self) -> dict[str, CoreReport]:
+        """The cores, each named with its compiler if the user chose that."""
+        return {f"{name} by {core.compiler}" if core.compiler else name: core for name, core in self.cores.items()}
+
     def to_json(self) -> str:
         return json.dumps({"format": 1} | asdict(self), indent=2) + "\n"
 

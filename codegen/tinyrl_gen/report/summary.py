@@ -66,9 +66,11 @@ def _facts(report: Report) -> Iterator[tuple[str, str] | tuple[str, str, str]]:
     if report.peak_activation_bytes >= WORTH_SHOWING:
         yield "Peak", f"{report.peak_activation_bytes:,} B of activations in a decision"
     for parity in dict.fromkeys(core.parity for core in report.cores.values()):
-        cores = ", ".join(name for name, core in report.cores.items() if core.parity == parity)
+        cores = ", ".join(name for name, core in report.builds.items() if core.parity == parity)
         reason = f": {parity.detail}" if parity.status == "not checked" and parity.detail else ""
         yield "Parity", f"{parity.status} on {cores}{reason}", STYLES[parity.status]
+    if passed := [name for name, core in report.cores.items() if core.selftest_passed]:
+        yield "Self-test", f"passes on {', '.join(passed)}", STYLES["bit-exact"]
 
 
 def _linked(report: Report, cores: list[str]) -> Table:

@@ -2,8 +2,7 @@
 
 import shutil
 import subprocess
-import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from tinyrl_gen.errors import CheckError
@@ -14,22 +13,31 @@ POSITION_INDEPENDENT = ("-fPIC", "-fno-semantic-interposition")
 
 def missing_compiler(target: Target) -> str | None:
     """What to install, if this target's compiler is not on the path."""
-    if shutil.which(f"{target.tool_prefix}gcc"):
+    if (target.cc and (target.links or target.is_host)) or shutil.which(f"{target.tool_prefix}gcc"):
         return None
     return f"{target.tool_prefix}gcc is missing (apt install {target.package})"
 
 
-def run_tool(target: Target, tool: str, *arguments: object) -> str:
-    command = [f"{target.tool_prefix}{tool}", *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+def run_program(command: Sequence[object]) -> str:
+    try:
+        done = subprocess.run(
+            list(map(str, command)), stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace"
+        )
+    except OSError as error:
+        raise CheckError(f"{command[0]} cannot be run: {error.strerror}") from error
     if done.returncode:
         lines = done.stderr.splitlines() or [f"exit status {done.returncode}"]
-        raise CheckError(f"{command[0]} failed: {next((line for line in lines if 'error' in line), lines[0])}")
+        telling = (line for line in lines if "error" in line or "undefined reference" in line)
+        raise CheckError(f"{command[0]} failed: {next(telling, lines[0])}")
     return done.stdout
 
 
+def run_tool(target: Target, tool: str, *arguments: object) -> str:
+    return run_program([f"{target.tool_prefix}{tool}", *arguments])
+
+
 def gcc(target: Target, *arguments: object) -> None:
-    run_tool(target, "gcc", "-std=c99", *target.flags, *arguments)
+    run_program([*(target.cc or [f"{target.tool_prefix}gcc"]), "-std=c99", *target.flags, *arguments])
 
 
 def shared_library(path: Path, sources: Iterable[Path], *flags: str) -> Path:
@@ -44,11 +52,14 @@ def write_files(folder: Path, files: dict[str, str]) -> list[Path]:
     return [folder / name for name in files if name.endswith(".c")]
 
 
-def run_python(script: str, *arguments: object, stdin: bytes, seconds: float) -> bytes:
-    command = [sys.executable, "-P", script, *map(str, arguments)]
+def run_built(program: Path, stdin: bytes, seconds: float) -> bytes:
+    """The C may have been edited, so it gets a process of its own in which to crash or hang."""
     try:
-        return subprocess.run(command, input=stdin, capture_output=True, timeout=seconds, check=True).stdout
+        return subprocess.run([program], input=stdin, capture_output=True, timeout=seconds, check=True).stdout
+    except OSError as error:
+        raise CheckError(f"what the compiler built cannot run on this machine: {error.strerror}") from error
     except subprocess.CalledProcessError as error:
-        raise CheckError(f"the C crashed, with exit status {error.returncode}") from error
+        said = [line for line in error.stderr.decode(errors="replace").splitlines() if line.strip("=")]
+        raise CheckError(": ".join([f"the C crashed, with exit status {error.returncode}", *said[:1]])) from error
     except subprocess.TimeoutExpired as error:
         raise CheckError(f"the C did not return within {seconds:g} s") from error

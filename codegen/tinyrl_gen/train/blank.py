@@ -11,7 +11,7 @@ from tinyrl_gen.envs.returns import derive_seed
 from tinyrl_gen.envs.simulator import RUNNING, Seen
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.model import Discrete, Model
-from tinyrl_gen.model.history import History, Progress, Training
+from tinyrl_gen.model.history import BLANK, History, Progress
 from tinyrl_gen.options import Options
 from tinyrl_gen.reference.learner import Learner
 from tinyrl_gen.train.budget import with_spare_ram_used
@@ -36,7 +36,7 @@ class BlankTrainer:
         return self._model
 
     def history(self) -> History:
-        return History(Training(0, "with no environment, it is blank and learns on the device"))
+        return History(BLANK)
 
 
 def _made_up(problem: Problem, count: int = 128) -> Experience:

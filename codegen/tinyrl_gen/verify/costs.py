@@ -56,7 +56,8 @@ class Cycles:
 def footprints(model: Model, target: Target, objects: list[Path]) -> dict[str, Footprint]:
     """Of programs that call more and more of the C."""
     suffix = "_masked" if model.runtime_masks else ""
-    exported = [list(tools.symbols(target, path, "T")) for path in objects]
+    functions = [tools.symbols(target, path, "T") for path in objects]
+    exported = [[name for name in names if not name.startswith(f"{model.name}_selftest")] for names in functions]
     framing = [name for name in exported[0] if name.startswith(f"{model.name}_frames_")]
     programs = {"policy": [f"{model.name}_policy{suffix}", *framing]}
     if model.deployment.learner:
@@ -66,6 +67,9 @@ def footprints(model: Model, target: Target, objects: list[Path]) -> dict[str, F
         programs["everything and store"] = [name for names in exported for name in names]
     elif conversions := [name for name in exported[0] if name.startswith(f"{model.name}_obs_")]:
         programs["policy and conversions"] = programs["policy"] + conversions
+    if f"{model.name}_selftest" in functions[-1]:
+        tested = "everything" if model.deployment.learner else "policy"
+        programs[f"{tested} and self-test"] = [*programs[tested], *functions[-1]]
 
     def footprint(program: str, roots: list[str]) -> Footprint:
         state = state_bytes(model, learning=not program.startswith("policy"))

@@ -38,7 +38,8 @@ def output_layout(model: Model, learner: Any = None) -> Record:
     return record(of_policy | of_learner if model.deployment.learner else of_policy)
 
 
-def harness(model: Model) -> str:
+def harness(model: Model, *, with_selftest: bool = False, hosted: bool = False) -> str:
+    """A hosted one is a program, which turns the steps on its input into results on its output."""
     size = learner_layout(model).itemsize
     return render(
         "harness/parity.c",
@@ -47,6 +48,8 @@ def harness(model: Model) -> str:
         output_fields=fields(output_layout(model, learner=("uint8", (size,)))),
         learner_size=size,
         orders=Order,
+        with_selftest=with_selftest,
+        hosted=hosted,
     )
 
 
