@@ -38,6 +38,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "optimize": {"metavar": "size|speed", "help": "A build's default is size."},
     "bits": {"metavar": "8|16|auto", "help": "Of a policy's weights. Default: the narrowest that keeps the return."},
     "learner/--no-learner": {"default": None, "help": "Whether to emit learning on the device. A build does."},
+    "arduino/--no-arduino": {"default": None, "help": "Whether to write NAME_arduino.zip, a library for its IDE."},
     "flash": {"metavar": "BYTES", "help": "Budget for the linked code on the target; 2K works."},
     "ram": {"metavar": "BYTES", "help": "The same for RAM, stack included."},
     "min-return": {"metavar": "R", "help": "Fail unless the generated C reaches this mean return."},
@@ -49,10 +50,12 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "time": {"metavar": "5m", "help": "How long to search: 90s, 5m or 1h."},
     "storage": {"metavar": "URL", "help": "A database through which several machines share one search."},
     "save": {"metavar": "FILE", "help": "Use what a device learned: NAME_save's bytes, or a dump of the store."},
+    "cc": {"metavar": "CC", "help": "Your compiler, for the host or for a core. Default: the target's gcc."},
+    "cflags": {"metavar": "FLAGS", "help": "Your flags for it, in one argument."},
     "allow-unchecked": {"is_flag": True, "help": "Pass even if a compiler or the emulator is missing."},
     "json": {"is_flag": True, "help": "Print the report as JSON, and nothing else."},
 }
-PLACING = ("name", "out", "target", "optimize", "flash", "ram")
+PLACING = ("name", "out", "target", "optimize", "flash", "ram", "arduino/--no-arduino")
 EMITTING = (*PLACING, "learner/--no-learner")
 JUDGING = ("min-return", "episodes")
 TRAINING = ("seed", "agent", "hidden", "discount", "goal", "steps", "batch", "update-every", *JUDGING)
@@ -140,7 +143,7 @@ def emit(folder: str, save: str | None, json: bool, **given: Any) -> None:
 
 @main.command()
 @click.argument("folder", metavar="DIR")
-@options("target", "flash", "ram", "allow-unchecked")
+@options("target", "cc", "cflags", "flash", "ram", *JUDGING, "env", "seed", "goal", "allow-unchecked")
 def verify(folder: str, json: bool, **given: Any) -> None:
     """Check the C on disk against the saved model, bit for bit."""
     with _running(json):

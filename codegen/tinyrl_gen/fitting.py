@@ -22,6 +22,7 @@ from tinyrl_gen.model.history import History, Result, Training
 from tinyrl_gen.options import Options
 from tinyrl_gen.output import Location, Output, keep_partial, publish
 from tinyrl_gen.porting.port import RECORDED, UNCHOSEN
+from tinyrl_gen.recipe import command_line
 from tinyrl_gen.report.board import Watcher, described
 from tinyrl_gen.report.report import Report
 from tinyrl_gen.runners.agents import frozen_policy
@@ -33,7 +34,7 @@ from tinyrl_gen.search.task import Task
 from tinyrl_gen.search.workers import TIME_UP, search
 from tinyrl_gen.verify.script import recording
 
-OPTIONS = "name seed agent discount goal target optimize bits flash ram min_return episodes"
+OPTIONS = "name seed agent discount goal target optimize bits arduino flash ram min_return episodes"
 RESUMABLE = "the same command goes on with the search"
 UNITS = {"": 1, "s": 1, "m": 60, "h": 3600}
 SHIPPING_SHARE, SHIPPING_SECONDS = 0.15, 15  # of the time, and at most: kept for checking and writing the winner
@@ -51,11 +52,12 @@ def fit(
     **given: Any,
 ) -> Output:
     """Writes the smallest policy that reaches `min_return`, found within `time`. With `env`, `problem` is a teacher."""
-    seconds = _seconds(given.pop("time", None))
+    seconds = _seconds(allowed := given.pop("time", None))
     deadline = time.monotonic() + seconds - min(SHIPPING_SHARE * seconds, SHIPPING_SECONDS)
     asked, shared = Options.parse(given).only("fit", OPTIONS), None if storage is None else Storage.shared(storage)
     task, imported = _task(problem, env, asked, activation, normalize)
     name, destination = study_name(task, problem if env is None else env, imported), _destination(task, out)
+    command = command_line("fit", problem, asked, time=allowed, env=env, normalize=normalize, activation=activation)
     database = shared or _local_storage(destination, f"{name}-seed{task.options.seed}.db")
 
     def watch(ledger: Ledger) -> None:
@@ -75,7 +77,7 @@ def fit(
             raise _failure(ledger, destination, training)
         saved, mean = _saved(ledger, winner, training)
         if mean >= task.min_return:
-            output = publish(destination, saved, task.options)
+            output = publish(destination, saved.made_by(command), task.options)
             _discard(database)
             return output
         with database.study(name) as study:
@@ -108,7 +110,9 @@ def _destination(task: Task, out: Location | None) -> Path:
     """Any policy has the same files, so what would stop the winner there fails now."""
     policy = Model(task.name, Discrete(1), Discrete(1), Table(1, 1), 0, 0, UNCHOSEN, (0,), deployment=task.deployment)
     destination = Path("generated", task.name) if out is None else Path(out)
-    folder.check_writable(destination, {*folder.file_names(policy), folder.PICTURE, folder.FRONT})
+    folder.check_writable(
+        destination, {*folder.file_names(policy, arduino=bool(task.options.arduino)), folder.PICTURE, folder.FRONT}
+    )
     return destination
 
 

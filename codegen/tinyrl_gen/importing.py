@@ -16,11 +16,12 @@ from tinyrl_gen.narrowing import Candidate, scorer
 from tinyrl_gen.options import Options
 from tinyrl_gen.output import Location, Output
 from tinyrl_gen.porting.port import port
+from tinyrl_gen.recipe import command_line
 from tinyrl_gen.saved import Saved
 from tinyrl_gen.shipping import destination_of, ship
 from tinyrl_gen.verify.script import recording
 
-OPTIONS = "name seed discount goal target optimize bits learner flash ram min_return episodes"
+OPTIONS = "name seed discount goal target optimize bits learner arduino flash ram min_return episodes"
 
 
 def import_model(
@@ -52,6 +53,8 @@ def import_model(
     history = History(training, options.seed)
     history = replace(history, source=problem.source, maze=problem.maze) if problem else history
     saved = Saved(ported.model, recording(ported.model, ported.experience), history)
+    more = {"env": env, "calibration": calibration, "normalize": normalize, "activation": activation}
+    saved = saved.made_by(command_line("import", model, asked, **more))
     original = scorer(simulator, ported.original.policy(simulator), options) if simulator else None
     return ship(destination, saved, Candidate(ported.model, ported.quantizer, original), problem, options)
 

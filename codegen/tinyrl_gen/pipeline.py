@@ -16,6 +16,7 @@ from tinyrl_gen.model.history import Progress
 from tinyrl_gen.narrowing import trained_here
 from tinyrl_gen.options import Options
 from tinyrl_gen.output import Location, Output, keep_partial
+from tinyrl_gen.recipe import command_line
 from tinyrl_gen.report.report import Report
 from tinyrl_gen.saved import Saved
 from tinyrl_gen.shipping import destination_of, ship
@@ -29,7 +30,7 @@ from tinyrl_gen.verify.script import recording
 def build(problem: Named, *, out: Location | None = None, progress: Progress | None = None, **given: Any) -> Output:
     """Trains, emits, verifies, sizes and plots. The keywords are the command line's options."""
     options = Options.parse(given)
-    return _build(open_problem(problem, options.goal), options, out, progress)
+    return _build(open_problem(problem, options.goal), options, out, progress, command_line("build", problem, options))
 
 
 def maze(
@@ -38,7 +39,7 @@ def maze(
     """`build` for the six rooms, or for a maze file with any suffix."""
     options = Options.parse(given)
     problem = sources.six_rooms() if file is None else sources.from_maze_file(Path(file), options.goal)
-    return _build(problem, options, out, progress)
+    return _build(problem, options, out, progress, command_line("maze", file, options))
 
 
 def init(example: str = "thermostat", out: Location = ".") -> list[Path]:
@@ -50,24 +51,24 @@ def init(example: str = "thermostat", out: Location = ".") -> list[Path]:
     return [Path(out, name) for name in files]
 
 
-def _build(problem: Problem, given: Options, out: Location | None, progress: Progress | None) -> Output:
+def _build(problem: Problem, given: Options, out: Location | None, progress: Progress | None, command: str) -> Output:
     if problem.simulator and problem.simulator.box is not None:
         raise InputError("the actions are continuous, and Q-learning needs one Discrete set: wrap the environment")
     problem, options = framed(problem, _settled(problem, given))
     trainer = trainer_for(problem, options)
     destination = destination_of(trainer.model(), out, options)
     _require_room(trainer.model(), options)
-    checkpoints = Checkpoints(folder.partial(destination), lambda: _learned(problem, trainer, options))
+    checkpoints = Checkpoints(folder.partial(destination), lambda: _learned(problem, trainer, options).made_by(command))
     if options.resume:
         checkpoints.resume(trainer)
     try:
         failures = trainer.run(checkpoints.along_with(progress))
-        saved = _learned(problem, trainer, options)
+        saved = _learned(problem, trainer, options).made_by(command)
         candidate = trained_here(saved.model, trainer.experience, problem.simulator, options)
         output = ship(destination, saved, candidate, problem, options, *failures)
     except (KeyboardInterrupt, InputError, CheckError) as error:
         if not hasattr(error, "__notes__"):
-            saved = _learned(problem, trainer, options)
+            saved = _learned(problem, trainer, options).made_by(command)
             keep_partial(destination, saved, Report.of(saved.model, saved.history), error)
         raise
     checkpoints.discard()

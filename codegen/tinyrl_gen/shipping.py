@@ -20,7 +20,9 @@ def destination_of(model: Model, out: Location | None, options: Options) -> Path
     if options.bits == 8 and model.function.kind == "tiles":  # a table's policy keeps only its decisions
         raise InputError("tiles have 16-bit values: leave out --bits 8, or use --agent dqn")
     destination = Path("generated", model.name) if out is None else Path(out)
-    folder.check_writable(destination, {*folder.file_names(model), folder.CURVE, folder.PICTURE})
+    folder.check_writable(
+        destination, {*folder.file_names(model, arduino=bool(options.arduino)), folder.CURVE, folder.PICTURE}
+    )
     return destination
 
 
