@@ -227,7 +227,6 @@ def test_no_row_of_a_long_log_is_lost(read):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
-@pytest.mark.parametrize("sample", range(60, 66))
-def test_the_start_of_a_long_log_tells_its_encoding_wherever_it_is_cut(read, monkeypatch, encoding, sample):
-    monkeypatch.setattr("tinyrl_gen.formats.text.SAMPLE_BYTES", 2 * sample if encoding == "utf-16" else sample)
-    assert read("s,a,r\n" + "0,été,0\n" * 50, encoding=encoding).action_names == ("été",)
+def test_an_accent_at_the_end_of_a_long_log_is_read(read, encoding):
+    rows = f"0,off,0,{'x' * 10_000}\n" * 1100
+    assert read(f"s,a,r,note\n{rows}0,été,0,\n0,off,0,", encoding=encoding).action_names == ("off", "été")

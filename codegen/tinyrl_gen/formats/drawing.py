@@ -8,6 +8,8 @@ from pathlib import Path
 
 from tinyrl_gen.errors import InputError
 
+REAL = r"[01](?:\.0+[eE]\+00|[eE]\+00|\.0+)"  # 0 or 1, from an array of floats
+
 
 @dataclass(frozen=True)
 class Row:
@@ -36,6 +38,9 @@ def without_captions(rows: list[Row], alphabet: str) -> list[Row]:
     """Drops titles and comments above and below. A row with a slip of the finger stays, to be reported."""
 
     def is_caption(text: str) -> bool:
+        cells = [cell.strip(' "') for cell in re.split("[,;\t]", text.upper())]
+        if 2 * sum(len(cell) == 1 and cell in alphabet for cell in cells) > len(cells):
+            return False
         marks = re.sub(r"[\s,;]", "", text.upper())
         foreign = [mark for mark in marks if mark not in alphabet]
         return len(set(foreign)) > 1 and len(foreign) >= len(marks) / 4 and bool(re.search(r"[^\W\d_]{2}", text))
@@ -55,6 +60,8 @@ def without_separators(rows: list[Row]) -> list[Row]:
     for separator in ",;\t":
         if all(separator in row.cells.rstrip(" \t") for row in rows):
             return [_split(row, separator) for row in rows]
+    if all(re.fullmatch(rf"{REAL}( {REAL})+", row.cells) and "e" in row.cells for row in rows):
+        return [_split(row, " ") for row in rows]
     gap = re.match(r"\S( +)", rows[0].cells)
     if gap and all(re.fullmatch(rf"\S({gap[1]}\S)+", row.cells.rstrip()) for row in rows):
         return [_split(row, gap[1]) for row in rows]
@@ -65,9 +72,9 @@ def _split(row: Row, separator: str) -> Row:
     cells, columns, position = "", [], 0
     for field in row.cells.split(separator):
         cell = field.strip(' \t"') or " "  # a spreadsheet's empty cell is floor
-        if len(cell) > 1:
+        if len(cell) > 1 and not re.fullmatch(REAL, cell):
             raise row.error(position, f"{cell!r} is not a cell: write one character for each")
-        cells += cell
+        cells += cell[0]
         columns.append(row.columns[0] + position)
         position += len(field) + len(separator)
     return replace(row, cells=cells, columns=columns)

@@ -12,13 +12,10 @@ from tinyrl_gen.errors import InputError
 from tinyrl_gen.formats.cells import Column, Mask, name_of, number, read_columns, word
 from tinyrl_gen.formats.log_header import Columns, find_layout
 from tinyrl_gen.formats.sheet import read_sheet
+from tinyrl_gen.limits import LARGEST_NUMBER, MOST_ACTIONS, MOST_STATES
 from tinyrl_gen.model import Discrete, Outcome
 
 __all__ = ["Columns", "Log", "read_log"]
-
-MOST_STATES = 1_000_000
-MOST_ACTIONS = 4096
-LARGEST_INTEGER = 2**31 - 2  # a count up to it fits int32_t
 
 
 @dataclass(frozen=True)
@@ -154,7 +151,7 @@ def _are_integers(values: NDArray[np.float64]) -> bool:
 def _span(columns: list[tuple[Column, Mask]], most: int, what: str) -> Discrete:
     values = np.concatenate([column.values[needed] for column, needed in columns])
     first, last = int(values.min()), int(values.max())
-    if last - first >= most or max(-first, last) > LARGEST_INTEGER:
+    if last - first >= most or max(-first, last) > LARGEST_NUMBER:
         stray = max(first, last, key=lambda end: abs(end - float(np.median(values))))
         for column, needed in columns:
             column.refuse(

@@ -9,10 +9,11 @@ from pathlib import Path
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.formats import drawing
 from tinyrl_gen.formats.drawing import Row
-from tinyrl_gen.formats.text import read_text
+from tinyrl_gen.formats.text import count_lines, read_text
 
 MOST_SIDE = 256
 MOST_BYTES = 4_000_000
+MOST_LINES = 10_000
 MOVES = ((-1, 0), (0, 1), (1, 0), (0, -1))  # up, right, down, left
 
 WALLS, FLOORS, START, GOALS = "#X1█", ". 0_", "S", "GE"
@@ -32,7 +33,8 @@ class Grid:
 
 def read_maze(path: Path, goals: Sequence[tuple[int, int]] = ()) -> Grid:
     """`goals` are (row, column) from 0, and replace those in the file."""
-    grid = _grid(path, drawing.rows_of(path, read_text(path, MOST_BYTES)))
+    count_lines(path, text := read_text(path, MOST_BYTES), MOST_LINES)
+    grid = _grid(path, drawing.rows_of(path, text))
     if goals:
         return replace(grid, goals=frozenset(_goal_state(path, grid, *goal) for goal in goals))
     if not grid.goals:

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -10,10 +11,11 @@ from pydantic import BeforeValidator, Field, model_validator
 from tinyrl_gen import options as option
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.formats.text import read_text
+from tinyrl_gen.limits import MOST_ACTIONS, MOST_ELEMENTS, MOST_STATES
 from tinyrl_gen.options import Options
 from tinyrl_gen.schema import Schema
 
-MOST_BYTES = 2**22
+MOST_BYTES = 1_000_000
 MOST_BINS = 4096
 HUGE = 1e30  # leaves room to calculate in single precision
 
@@ -95,7 +97,7 @@ class Observation(Ranged):
     raw: Raw = Raw()
     bins: Annotated[int, Field(ge=1, le=MOST_BINS)] | None = None
     edges: Annotated[tuple[float, ...], Field(max_length=MOST_BINS)] = ()
-    states: Annotated[int, Field(ge=1, le=10**6)] | None = None
+    states: Annotated[int, Field(ge=1, le=MOST_STATES)] | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -116,7 +118,7 @@ class Observation(Ranged):
 
 
 class Actions(Schema):
-    names: Annotated[Names, Field(max_length=4096)] = ()
+    names: Annotated[Names, Field(max_length=MOST_ACTIONS)] = ()
     masked: bool = False
 
 
@@ -165,7 +167,7 @@ SECTIONS: dict[str, type[Schema]] = {
 class ProblemFile(Schema):
     name: option.Name | None = None
     environment: Environment | None = None
-    observations: tuple[Observation, ...] = ()
+    observations: Annotated[tuple[Observation, ...], Field(max_length=MOST_ELEMENTS)] = ()
     actions: Actions = Actions()
     reward: Ranged = Ranged()
     frames: Frames = Frames()
@@ -192,7 +194,7 @@ class ProblemFile(Schema):
             ("actions.names", self.actions.names),
             ("observations", [o.name for o in self.observations]),
         ):
-            if repeated := [name for index, name in enumerate(names) if name and name in names[:index]]:
+            if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
                 raise ValueError(f"{key} has the name {repeated[0]!r} twice")
         needed: dict[str, object] = {"actions.names": self.actions.names, "reward.range": self.reward.range}
         needed |= {f"observations[{i}].range": o.range or o.states for i, o in enumerate(self.observations)}
@@ -217,5 +219,7 @@ def read_problem_file(path: Path) -> ProblemFile:
         place = re.search(r"at line (\d+)", str(error))
         line = ": " + text.split("\n")[int(place[1]) - 1].strip()[:80] if place else ""
         raise InputError(f"{path} is not TOML: {error}{line}") from error
-    except (InputError, RecursionError) as error:
+    except RecursionError as error:
+        raise InputError(f"{path} nests lists or tables too deeply: check its brackets") from error
+    except (InputError, ValueError) as error:  # Python refuses an integer of thousands of digits
         raise InputError(f"{path}: {error}") from error

@@ -3,14 +3,14 @@
 import csv
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
 from tinyrl_gen.errors import InputError
-from tinyrl_gen.formats.text import read_lines
+from tinyrl_gen.formats.text import count_lines, lines_of, read_text
 
-MOST_BYTES = 500_000_000
+MOST_BYTES = 200_000_000
 MOST_LINES = 5_000_000
 MOST_COLUMNS = 1024
 HEADER_LINES = 100  # the header is among the first of these
@@ -34,6 +34,7 @@ class Sheet:
     header_line: int
     header: tuple[str, ...]
     most_rows: int
+    text: str = field(default="", repr=False)
 
     def error(self, line: int, column: int, problem: str) -> InputError:
         return cell_error(self.path, line, column, self.header[column] if column < len(self.header) else "", problem)
@@ -45,7 +46,7 @@ class Sheet:
 
     def _data_rows(self) -> Iterator[tuple[int, list[str]]]:
         """Rows as wide as the header. A device that restarts prints its title and header again."""
-        width, lines = len(self.header), read_lines(self.path, MOST_BYTES)
+        width, lines = len(self.header), lines_of(self.text)
         *titles, header = (_plain(_cells(line, self.delimiter)) for line in islice(lines, self.header_line))
         preamble = {header, *(cells for cells in titles if len(cells) < len(header))}
         suspects = {"", *(cells[0] for cells in preamble if cells)}  # so that most rows cost one look-up
@@ -75,12 +76,9 @@ class Sheet:
 
 def read_sheet(path: Path, is_known: Callable[[str], bool]) -> Sheet:
     """The header is the line, and the delimiter the one, that give the most known names."""
-    lines = read_lines(path, MOST_BYTES)
-    first_lines = list(islice(lines, HEADER_LINES))
-    line_count = len(first_lines) + sum(1 for _ in lines)
-    if line_count > MOST_LINES:
-        raise InputError(f"{path} has over {MOST_LINES:,} lines: keep a part of it")
-    top = [(number, line) for number, line in enumerate(first_lines, 1) if line.strip()]
+    text = read_text(path, MOST_BYTES)
+    line_count = count_lines(path, text, MOST_LINES)
+    top = [(number, line) for number, line in enumerate(islice(lines_of(text), HEADER_LINES), 1) if line.strip()]
     candidates = []
     for delimiter in ",;\t| ":
         rows = [(number, cells) for number, line in top if any(cells := _cells(line, delimiter))]
@@ -98,7 +96,7 @@ def read_sheet(path: Path, is_known: Callable[[str], bool]) -> Sheet:
     header[0] = header[0].lstrip("# ")  # NumPy writes its header as a comment
     if delimiter == " " and not header[0]:
         del header[0]
-    return Sheet(path, delimiter, number, tuple(header), line_count)
+    return Sheet(path, delimiter, number, tuple(header), line_count, text)
 
 
 def _cells(line: str, delimiter: str) -> list[str]:

@@ -18,7 +18,7 @@ from tinyrl_gen.importers.onnx_file import onnx_package
 from tinyrl_gen.importers.onnx_graph import read_onnx
 from tinyrl_gen.importers.pickles import unpickle
 from tinyrl_gen.importers.sb3 import read_policy
-from tinyrl_gen.importers.signals import MOST_PARAMETERS, check_size
+from tinyrl_gen.importers.signals import MOST_STORED, check_size
 from tinyrl_gen.importers.statistics import Statistics, statistics_of
 from tinyrl_gen.real import Floats, RealNetwork
 
@@ -75,7 +75,7 @@ def read_live_module(module: Any, shape: tuple[int, ...] | None) -> Imported:
     onnx_package()
     if (weights := next(module.parameters(), None)) is None:
         raise InputError("it has no weights: give the network that chooses the action")
-    check_size(sum(tensor.numel() for tensor in module.parameters()), 4 * MOST_PARAMETERS)  # a critic may be among them
+    check_size(sum(tensor.numel() for tensor in module.parameters()), MOST_STORED)
 
     def batch(seen: Floats) -> Any:
         return torch.tensor(seen[None], dtype=weights.dtype, device=weights.device)

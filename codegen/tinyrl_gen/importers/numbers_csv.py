@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
-from itertools import accumulate, islice
+from itertools import accumulate
 from pathlib import Path
 from statistics import mode
 
@@ -13,7 +13,7 @@ import numpy as np
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.formats.cells import NO_VALUE, Column, DecimalMarks, number, word
 from tinyrl_gen.formats.sheet import HEADER_LINES, Sheet
-from tinyrl_gen.formats.text import read_lines
+from tinyrl_gen.formats.text import count_lines, read_text
 from tinyrl_gen.importers.signals import check_size
 from tinyrl_gen.real import Floats
 
@@ -36,10 +36,20 @@ class Grid:
     sheet: Sheet
     lines: list[int]
     columns: list[tuple[str, ...]]
+    ends_empty: bool  # every row ends in a delimiter
 
     @property
     def names(self) -> list[str] | None:
         return [word(name) for name in self.sheet.header] if self.sheet.header_line else None
+
+    @property
+    def remarks(self) -> list[int]:
+        """The named columns that hold words and no number."""
+        return [
+            at
+            for at, cells in enumerate(self.columns if self.names else ())
+            if any(cells) and not any(re.search(r"\d", cell) or _is_number(cell) for cell in cells)
+        ]
 
     def numbers(self, left_out: Container[int]) -> Floats:
         """A row for each line."""
@@ -58,9 +68,8 @@ class Grid:
 
 
 def read_grid(path: Path) -> Grid:
-    text = list(islice(read_lines(path, MOST_BYTES), MOST_LINES + 1))
-    check_size(len(text) or 1, MOST_LINES, "lines", REMEDY)
-    lines = [(at, line.rstrip("\n")) for at, line in enumerate(text, 1) if line.strip(DELIMITERS + PADDING + '"\n')]
+    count_lines(path, text := read_text(path, MOST_BYTES), MOST_LINES)
+    lines = [(at, line) for at, line in enumerate(text.split("\n"), 1) if line.strip(DELIMITERS + PADDING + '"')]
     sample = [(at, line[:10_000]) for at, line in lines[: 2 * HEADER_LINES]]
     delimiter = max(DELIMITERS, key=lambda delimiter: _fit(_rows(sample, delimiter)))
     marks = (
@@ -80,10 +89,12 @@ def read_grid(path: Path) -> Grid:
     sheet = Sheet(path, delimiter, line, tuple(header), len(rows))
     body = [(at, cells) for at, cells in rows[start:] if not COMMENT.match(cells[0]) and cells != header]
     for at, cells in body:
+        cells += [""] * (line > 0 and len(cells) == width - 1)  # a remark may be left out
         if len(cells) != width:
             problem = f"this row has {len(cells)} cells and the others have {width}: complete or remove it"
             raise sheet.error(at, min(width, len(cells)), problem)
-    return Grid(sheet, [at for at, _ in body], list(zip(*(cells for _, cells in body), strict=True)))
+    ends_empty = delimiter != " " and all(row.rstrip(PADDING).endswith(delimiter) for _, row in lines[start:])
+    return Grid(sheet, [at for at, _ in body], list(zip(*(cells for _, cells in body), strict=True)), ends_empty)
 
 
 def _header(above: Row, first: list[str], width: int, delimiter: str) -> Row:

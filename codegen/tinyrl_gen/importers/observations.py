@@ -51,4 +51,5 @@ def _stored(path: Path) -> NDArray[Any]:
     if content.startswith(ZIP) or is_pickle(content):
         raise InputError(f"this is not an array: {REMEDY}")
     grid = read_grid(path)
-    return grid.numbers(left_out=[0] if grid.names and INDEX_NAMES.fullmatch(grid.names[0]) else [])
+    index = [0] if grid.names and INDEX_NAMES.fullmatch(grid.names[0]) else []
+    return grid.numbers(left_out=[*index, *grid.remarks])

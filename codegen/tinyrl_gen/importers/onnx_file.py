@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.importers.arrays import Tensors
 from tinyrl_gen.importers.files import check_bytes, read_bytes
-from tinyrl_gen.importers.signals import check_size
+from tinyrl_gen.importers.onnx_wire import check_parts
+from tinyrl_gen.importers.signals import MOST_STORED, check_size
 
-MOST_NODES = 2000
+OWN_DOMAINS = ("", "ai.onnx")
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,20 +52,20 @@ def onnx_package() -> Any:
 def read_graph(content: bytes, folder: Path | None) -> Graph:
     """Weights that are kept in files of their own must lie within `folder`."""
     onnx, files = onnx_package(), dict[Path, bytes]()
+    check_parts(content, onnx.ModelProto.DESCRIPTOR)
     model = onnx.load_model_from_string(content)
     graph, sizes = model.graph, []
     if not (graph.node and graph.output and model.opset_import):
         raise ValueError("it has no whole graph")
-    if any(not opset.domain and opset.version < 7 for opset in model.opset_import):
+    if any(opset.domain in OWN_DOMAINS and opset.version < 7 for opset in model.opset_import):
         raise InputError("its opset is older than 7: export it again")
-    check_size(max(len(graph.node), len(graph.initializer)), MOST_NODES, "nodes")
 
     def array(tensor: Any) -> NDArray[Any]:
         if tensor.data_location == onnx.TensorProto.EXTERNAL:
             tensor.raw_data = _external({entry.key: entry.value for entry in tensor.external_data}, folder, files)
             tensor.data_location = onnx.TensorProto.DEFAULT
-        sizes.append(max(len(tensor.raw_data), math.prod(tensor.dims)))
-        check_bytes(sum(sizes))
+        sizes.append(check_size(math.prod(tensor.dims) or 1))
+        check_size(sum(sizes), MOST_STORED)
         found = np.asarray(onnx.numpy_helper.to_array(tensor))
         return found if found.dtype.kind in "biuf" else found.astype(np.float32)
 
@@ -74,7 +75,7 @@ def read_graph(content: bytes, folder: Path | None) -> Graph:
 
     nodes = tuple(
         Node(
-            node.op_type if node.domain in ("", "ai.onnx") else f"{node.domain}.{node.op_type}",
+            node.op_type if node.domain in OWN_DOMAINS else f"{node.domain}.{node.op_type}",
             tuple(node.input),
             tuple(node.output),
             {entry.name: attribute(entry) for entry in node.attribute},

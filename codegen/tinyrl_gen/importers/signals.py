@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tinyrl_gen.errors import InputError
+from tinyrl_gen.limits import MOST_ACTIONS, MOST_WEIGHTS
 from tinyrl_gen.model.network import Window
 from tinyrl_gen.model.sweep import Sweep
 from tinyrl_gen.real import Activation, Floats, RealLayer, RealNetwork, patches
 
-MOST_PARAMETERS = 4_000_000
+MOST_STORED = 4 * MOST_WEIGHTS  # a critic may be among them
 MOST_VALUES = 1_000_000  # in an observation, or in one layer's output
 MOST_LAYERS = 64
 
@@ -171,7 +172,7 @@ def network(signal: Signal) -> RealNetwork:
     elif _is_linear(last):
         signal = _opened(signal)
     *before, last = signal.layers
-    rows = signal.places.ravel()
+    check_size(len(rows := signal.places.ravel()), MOST_ACTIONS, "outputs")
     layers = (*before, replace(last, weights=last.weights[rows], biases=last.biases[rows]))
     for part in (signal.gain, signal.offset, *(part for layer in layers for part in (layer.weights, layer.biases))):
         floats(part)
@@ -195,7 +196,7 @@ def floats(values: ArrayLike) -> Floats:
 
 
 def check_size(
-    size: int, most: int = MOST_PARAMETERS, things: str = "parameters", remedy: str = "train a smaller model"
+    size: int, most: int = MOST_WEIGHTS, things: str = "parameters", remedy: str = "train a smaller model"
 ) -> int:
     if size > most:
         raise InputError(f"it has {size:,} {things} or more, and the limit is {most:,}: {remedy}")
@@ -271,7 +272,7 @@ def _merged(first: RealLayer, second: RealLayer) -> RealLayer | None:
     outputs, sweep = len(second.biases), first.sweep
     by_place = second.weights.reshape(outputs, -1, len(first.biases))
     inputs = math.prod(sweep.reads) if sweep else first.weights.shape[1]
-    if outputs * max(inputs, by_place.shape[1] * first.weights.shape[1]) > MOST_PARAMETERS:
+    if outputs * max(inputs, by_place.shape[1] * first.weights.shape[1]) > MOST_WEIGHTS:
         return None
     weights = (by_place.reshape(-1, len(first.biases)) @ first.weights).reshape(outputs, -1)
     if sweep:

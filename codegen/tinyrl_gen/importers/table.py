@@ -15,6 +15,7 @@ from tinyrl_gen.importers.imported import Imported
 from tinyrl_gen.importers.names import listed
 from tinyrl_gen.importers.numbers_csv import INDEX_NAMES, Grid, are_whole, read_grid
 from tinyrl_gen.importers.signals import check_size, floats
+from tinyrl_gen.limits import MOST_ACTIONS, MOST_STATES
 
 LABELS = re.compile(rf"{INDEX_NAMES.pattern}|(state|obs)(?!.*(value|_q)).*|action")
 LEADING_LABELS = re.compile(rf"{LABELS.pattern}|s|id|row|col|column|x|y")  # further on, these may name actions
@@ -25,7 +26,9 @@ def read_table(values: NDArray[Any], *notes: str) -> Imported:
         found = f"an array of {values.dtype} with shape {values.shape}"
         raise InputError(f"{found} is no Q-table: give numbers, with a row for each state and a column for each action")
     check_size(values.size, things="values", remedy="use fewer states")
-    table = values.reshape(-1, values.shape[-1])
+    check_size(actions := values.shape[-1], MOST_ACTIONS, "actions", "give each state a row, and each action a column")
+    check_size(values.size // actions, MOST_STATES, "states", "use fewer")
+    table = values.reshape(-1, actions)
     if (bad := np.argwhere(~np.isfinite(table))).size:
         state, action = bad[0]
         found = f"the value of action {action} in state {state} is {table[state, action]}"
@@ -42,8 +45,11 @@ def read_table_csv(path: Path) -> Imported:
     is_long = "action" in names  # a row for each state and action
     if "reward" in names or (is_long and len(names) != len(labelling) + 1):
         raise InputError("this looks like a log, not a Q-table: learn from it with `tinyrl-gen build`")
-    values, actions = grid.numbers(left_out=labelling), [name for at, name in enumerate(names) if at not in labelling]
+    left_out = {*labelling, *grid.remarks}
+    values, actions = grid.numbers(left_out), [name for at, name in enumerate(names) if at not in left_out]
     notes = [f"Its actions are the columns {listed(actions)}, in that order."] if actions and not is_long else []
+    if grid.ends_empty and not names:
+        notes.append(f"Its last column is empty, and is left out: that leaves {values.shape[1]} actions.")
     if not labelling:
         return read_table(values, *notes)
     kept = [at for at in labelling if names and not INDEX_NAMES.fullmatch(names[at])] or labelling[-1:]

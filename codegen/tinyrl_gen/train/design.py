@@ -9,6 +9,7 @@ from tinyrl_gen.envs.problem import Problem
 from tinyrl_gen.envs.spaces import Sensors
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.fixed import DISCOUNT_BITS, INT16_MAX, OUTPUT_BITS, TILINGS, to_fixed
+from tinyrl_gen.limits import MOST_WEIGHTS
 from tinyrl_gen.model import Deployment, Discrete, Image, Model, Network, Table, Vector
 from tinyrl_gen.model.network import InputCoding
 from tinyrl_gen.model.ranges import headroom
@@ -18,7 +19,6 @@ from tinyrl_gen.train.budget import overrun, within_the_core
 from tinyrl_gen.train.settings import device_settings
 from tinyrl_gen.train.survey import Survey
 
-MOST_WEIGHTS = 4_000_000
 MARGIN = 1.25  # of a format's range over the largest number expected
 
 # The first that fits the budget is taken. One hidden layer learns best where there is no room for replay.
