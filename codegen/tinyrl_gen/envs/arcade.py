@@ -30,7 +30,7 @@ class Arcade(Simulator):
         return self._latest
 
     def step(self, action: int) -> tuple[Seen, Mask, float, int]:
-        before, lives = self.observed, self._lives
+        before, lives = np.copy(self.observed), self._lives  # a wrapper may reuse its buffer
         seen, mask, reward, outcome = super().step(action)
         self._latest, self._lives = (seen, mask), self._lives_left()
         self._still = self._still + 1 if np.array_equal(before, self.observed) else 0

@@ -46,6 +46,14 @@ def reopen(source: str | None) -> Problem:
     return open_problem(source)
 
 
+def rendering(problem: Problem) -> Problem:
+    """Gymnasium fixes the render mode as it makes an environment, so a registered one is made again."""
+    modes = problem.simulator.env.metadata.get("render_modes", ()) if problem.simulator else ()
+    if "rgb_array" in modes and problem.source and sources.is_registered(problem.source):
+        return sources.from_id(problem.source, render_mode="rgb_array")
+    return problem
+
+
 def example_folder(name: str) -> Path:
     if name not in EXAMPLES:
         raise InputError(f"there is no example {name!r}: choose from {', '.join(EXAMPLES)}")

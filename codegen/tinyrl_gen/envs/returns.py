@@ -7,6 +7,7 @@ from typing import Any
 
 from tinyrl_gen.envs.experience import random_policy
 from tinyrl_gen.envs.simulator import Mask, Policy, Seen, Simulator, cause_of
+from tinyrl_gen.envs.spaces import plain
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.model.score import Score
 
@@ -39,7 +40,7 @@ def rule_policy(simulator: Simulator, rule: Callable[[Any], int]) -> Policy:
 
     def decide(_: Seen, __: Mask) -> int:
         try:
-            action = int(rule(simulator.observed))
+            action = int(plain(rule(simulator.observed)))
         except Exception as error:
             raise InputError(f"environment.rule failed: {cause_of(error)}") from error
         if action not in (actions := simulator.actions):

@@ -15,6 +15,7 @@ from tinyrl_gen.envs.spaces import (
     holds_image,
     image_reader,
     observation_reader,
+    plain,
     vector_reader,
 )
 from tinyrl_gen.errors import InputError
@@ -89,9 +90,9 @@ class Simulator:
         self.steps += 1
         try:
             if self.box is not None:
-                action = np.reshape(action, self.box.shape).astype(self.box.dtype)
+                action = np.reshape(action, self.box.shape).astype(self.box.dtype).clip(self.box.low, self.box.high)
             self.observed, reward, terminated, truncated, info = self.env.step(action)
-            reward = float(reward)
+            reward = float(plain(reward))
             if not math.isfinite(reward):
                 raise InputError(f"its reward is {reward}")
             if info and not self.masked and "action_mask" in info:

@@ -35,7 +35,14 @@ def six_rooms() -> Problem:
 
 def from_env(env: Env) -> Problem:
     title = env.spec.name if env.spec else type(env.unwrapped).__name__
-    return Problem.of(title, _simulator(env, (env.spec and env.spec.max_episode_steps) or 0))
+    return Problem.of(title, _simulator(env, _time_limit(env)))
+
+
+def _time_limit(env: Env) -> int:
+    """An environment that was not registered has no spec, though it may have a TimeLimit."""
+    if env.spec:
+        return env.spec.max_episode_steps or 0
+    return int(env.get_wrapper_attr("_max_episode_steps") or 0) if env.has_wrapper_attr("_max_episode_steps") else 0
 
 
 def from_id(identifier: str, **arguments: Any) -> Problem:

@@ -12,11 +12,9 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from tinyrl_gen.errors import InputError
+from tinyrl_gen.limits import LARGEST_NUMBER, MOST_ACTIONS, MOST_ELEMENTS, MOST_IMAGE_ELEMENTS, MOST_STATES
 from tinyrl_gen.model import Discrete
 
-MOST_ACTIONS = 4096
-MOST_ELEMENTS = 16_384
-MOST_IMAGE_ELEMENTS = 2**23
 NARROWEST_IMAGE = 5
 
 
@@ -45,7 +43,7 @@ class StateReader:
     description: Discrete
 
     def read(self, observation: Any) -> int:
-        state, states = operator.index(observation), self.description
+        state, states = operator.index(plain(observation)), self.description
         if not 0 <= state - states.first < states.count:
             raise InputError(f"its state is {state}, outside {states.first} to {states.last}")
         return state
@@ -90,22 +88,31 @@ class ImageReader:
         return frame.ravel()
 
 
+def plain(number: Any) -> Any:
+    """Arithmetic on an action or an observation often leaves a number in an array of one."""
+    return number.item() if isinstance(number, np.ndarray) else number
+
+
 def action_space(space: spaces.Space[Any]) -> Discrete:
     """Continuous actions are numbered by their elements."""
     if isinstance(space, spaces.Box):
-        actions = Discrete(space.low.size)
-    elif isinstance(space, spaces.Discrete):
-        actions = Discrete(int(space.n), int(space.start))
-    else:
-        raise InputError(f"the actions are {type(space).__name__}, and not one Discrete set: wrap the environment")
-    if actions.count > MOST_ACTIONS:
-        raise InputError(f"there are {actions.count} actions, and the limit is {MOST_ACTIONS}")
-    return actions
+        return _numbered(space.low.size, 0, MOST_ACTIONS, "actions")
+    if isinstance(space, spaces.Discrete):
+        return _numbered(int(space.n), int(space.start), MOST_ACTIONS, "actions")
+    raise InputError(f"the actions are {type(space).__name__}, and not one Discrete set: wrap the environment")
+
+
+def _numbered(count: int, first: int, most: int, what: str) -> Discrete:
+    if count > most:
+        raise InputError(f"there are {count:,} {what}, and the limit is {most:,}")
+    if max(-first, first + count - 1) > LARGEST_NUMBER:
+        raise InputError(f"the {what} start at {first}, and their numbers must fit in 32 bits: start them at 0")
+    return Discrete(count, first)
 
 
 def observation_reader(space: spaces.Space[Any]) -> StateReader | VectorReader | ImageReader:
     if isinstance(space, spaces.Discrete):
-        return StateReader(Discrete(int(space.n), int(space.start)))
+        return StateReader(_numbered(int(space.n), int(space.start), MOST_STATES, "states"))
     return _image_reader(space) or vector_reader(space)
 
 
