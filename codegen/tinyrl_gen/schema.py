@@ -1,6 +1,7 @@
 """Checks what a user typed against a class, and says in one line which key is wrong and what was expected."""
 
 import re
+import reprlib
 from collections.abc import Mapping
 from difflib import get_close_matches
 from typing import Any, Self, get_args
@@ -9,6 +10,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from tinyrl_gen.errors import InputError
 
+BRIEF = reprlib.Repr()
+BRIEF.maxstring = 80
 PLAINER = {
     r"^Value error, ": "",
     r"valid dictionary.*": "table",
@@ -48,5 +51,5 @@ class Schema(BaseModel):
             reason = first["msg"]
             for stock, plain in PLAINER.items():
                 reason = re.sub(stock, plain, reason)
-            value = "" if isinstance(first["input"], dict) else f" cannot be {first['input']!r}"
+            value = "" if isinstance(first["input"], dict) else f" cannot be {BRIEF.repr(first['input'])}"
             raise InputError(f"{key}{value}: {reason}" if key else reason) from None

@@ -1,13 +1,17 @@
 """What a model from a file must satisfy before C is written from it."""
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import astuple
+from itertools import chain
 
 import numpy as np
 
 from tinyrl_gen.fixed import DISCOUNT_BITS, INT16_MAX, INT32_MAX, PROBABILITY_BITS, TANH_LIMIT
+from tinyrl_gen.limits import LARGEST_NUMBER, MOST_ACTIONS, MOST_IMAGE_ELEMENTS, MOST_STATES, MOST_WEIGHTS
 from tinyrl_gen.model.frozen import SHORT_SUM, Frozen, largest_block_sum
+from tinyrl_gen.model.history import History
 from tinyrl_gen.model.image import MOST_DOWNSCALE, Image
 from tinyrl_gen.model.model import Model, checked_name
 from tinyrl_gen.model.network import Network, Window
@@ -30,9 +34,28 @@ def check_model(model: Model) -> None:
     headroom(model)
 
 
+def check_history(model: Model, history: History) -> None:
+    """The same for what is drawn and played from its history."""
+    states = model.observation if isinstance(model.observation, Discrete) else Discrete(0)
+    if not all(path and all(state in states for state in path) for path in history.paths):
+        raise ValueError("a path leaves the model's states")
+    if maze := history.maze:
+        cells = range(len(maze.exits))
+        is_grid = maze.width > 0 and len(cells) % maze.width == 0 and re.fullmatch("[0-9a-f#]+", maze.exits)
+        if not (is_grid and states == Discrete(len(cells))):
+            raise ValueError("its maze is not the model's")
+        ways = (to for cell in cells for to in maze.moves(cell).values())
+        if not (maze.goals and all(cell in cells for cell in chain(maze.goals, [maze.start or 0], ways))):
+            raise ValueError("a goal, the start or a way lies outside its maze")
+
+
 def _conditions(model: Model) -> Iterator[Condition]:
     function, observation = model.function, model.observation
     states = observation.count if isinstance(observation, Discrete) else 1
+    yield _numbered(model.actions, MOST_ACTIONS, "actions")
+    if isinstance(observation, Discrete):
+        yield _numbered(observation, MOST_STATES, "states")
+    yield function.size <= MOST_WEIGHTS, f"it has {function.size:,} weights, and the limit is {MOST_WEIGHTS:,}"
     yield len(model.weights) == function.size, "the number of weights does not match the shape"
     yield len(model.state_masks) in (0, states), "there must be a mask for each state"
     yield all(0 < mask < 1 << model.actions.count for mask in model.state_masks), "a mask is out of range"
@@ -62,6 +85,11 @@ def _conditions(model: Model) -> Iterator[Condition]:
     yield not (ranges and (model.state_masks or model.runtime_masks or model.frame_size)), "the actions do not fit"
 
 
+def _numbered(numbers: Discrete, most: int, what: str) -> Condition:
+    fits = 0 < numbers.count <= most and max(-numbers.first, numbers.last) <= LARGEST_NUMBER
+    return fits, f"there must be from 1 to {most:,} {what}, with numbers that fit in 32 bits"
+
+
 def _settings(settings: Settings) -> Iterator[Condition]:
     yield not settings.wide and settings.update_every == 1, "the learner's settings are not a device's"
     rate, *slowdowns = settings.rate_shift, settings.trained_slowdown, settings.halvings
@@ -78,6 +106,7 @@ def _settings(settings: Settings) -> Iterator[Condition]:
 def _image(model: Model, image: Image) -> Iterator[Condition]:
     (rows, columns, planes), (top, left, height, width), settings = image.shape, image.crop, model.settings
     yield not isinstance(model.function, Table) and model.function.coding == "image", "an image needs convolutions"
+    yield 0 < rows * columns * planes <= MOST_IMAGE_ELEMENTS, "the size of a frame is out of range"
     yield image.pixel.limit < 256 and not image.pixel.signed, "a pixel must be a byte"
     yield 0 <= top < top + height <= rows and 0 <= left < left + width <= columns, "the crop is outside the frame"
     yield 0 < image.downscale <= MOST_DOWNSCALE and (planes == 3 or not image.grey), "the frame cannot be so reduced"
