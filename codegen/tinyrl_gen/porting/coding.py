@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from tinyrl_gen.envs.spaces import MOST_ELEMENTS, Sensor, Sensors
+from tinyrl_gen.envs.spaces import Sensor, Sensors
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.fixed import ACTIVATION_LIMIT, ACTIVATION_ONE
+from tinyrl_gen.limits import MOST_ELEMENTS
 from tinyrl_gen.model import Channel, Discrete, Image, Model, Vector
 from tinyrl_gen.model.network import InputCoding
 from tinyrl_gen.porting.calibration import Observations

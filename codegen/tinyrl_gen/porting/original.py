@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from tinyrl_gen.envs.problem import Problem
 from tinyrl_gen.envs.simulator import Action, Mask, Policy, Seen, Simulator, as_array
 from tinyrl_gen.envs.spaces import (
-    MOST_ELEMENTS,
     Sensor,
     Sensors,
     action_space,
@@ -21,6 +20,7 @@ from tinyrl_gen.envs.spaces import (
 )
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.importers import Imported
+from tinyrl_gen.limits import MOST_ELEMENTS
 from tinyrl_gen.model import Discrete
 from tinyrl_gen.real import Floats, RealNetwork, by_pixel
 from tinyrl_gen.train.coding import values_of

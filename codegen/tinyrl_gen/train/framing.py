@@ -7,8 +7,9 @@ from tinyrl_gen.envs.experience import random_policy
 from tinyrl_gen.envs.problem import Problem
 from tinyrl_gen.envs.returns import derive_seed
 from tinyrl_gen.envs.simulator import RUNNING, Simulator
-from tinyrl_gen.envs.spaces import MOST_ELEMENTS, ImageReader, Sensor
+from tinyrl_gen.envs.spaces import ImageReader, Sensor
 from tinyrl_gen.errors import InputError
+from tinyrl_gen.limits import MOST_ELEMENTS
 from tinyrl_gen.model import Channel, Discrete, Image
 from tinyrl_gen.model.image import MOST_DOWNSCALE
 from tinyrl_gen.options import Options
