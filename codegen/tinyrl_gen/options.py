@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from tinyrl_gen.errors import InputError
+from tinyrl_gen.fixed import DISCOUNT_BITS, to_fixed
 from tinyrl_gen.model import Deployment
 from tinyrl_gen.model.image import MOST_DOWNSCALE
 from tinyrl_gen.model.model import Goal as Goal
@@ -35,11 +36,17 @@ def _cells(cells: Any) -> Any:
     return [cells] if is_one else cells
 
 
+def _discount(discount: float) -> float:
+    if discount < 1 and to_fixed(discount, DISCOUNT_BITS) == 1 << DISCOUNT_BITS:
+        raise ValueError(f"it would round to 1 in the C: give 1, or at most {1 - 2**-DISCOUNT_BITS:.5f}")
+    return discount
+
+
 Name = Annotated[str, AfterValidator(checked_name)]
 Kind = Literal["table", "tiles", "dqn"]
 Width = Annotated[int, Field(ge=1, le=WIDEST_LAYER)]
 Widths = Annotated[tuple[Width, ...], BeforeValidator(_listed), Field(min_length=1, max_length=MOST_LAYERS)]
-Discount = Annotated[float, Field(ge=0, le=1)]
+Discount = Annotated[float, Field(ge=0, le=1), AfterValidator(_discount)]
 Steps = Annotated[int, Field(ge=0)]
 Count = Annotated[int, Field(ge=1, lt=2**31)]
 Batch = Annotated[int, Field(ge=1, le=1024)]
