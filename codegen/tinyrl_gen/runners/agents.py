@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 from tinyrl_gen.emit import c_files, render
 from tinyrl_gen.envs.experience import Experience
 from tinyrl_gen.envs.simulator import Action, Mask, Policy, Seen, Simulator, as_array
+from tinyrl_gen.errors import InputError
 from tinyrl_gen.model import Model, Outcome, Table
 from tinyrl_gen.model.layout import filled, learner_layout, transition_layout
 from tinyrl_gen.reference import policy
@@ -105,7 +106,11 @@ class Library:
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
             sources = write_files(Path(scratch), files | {"agent.c": render("harness/agent.c", model)})
             path = shared_library(Path(scratch, "agent.so"), sources, *flags)
-            self.c: Any = self.ffi.dlopen(str(path), os.RTLD_NODELETE)  # its functions may outlive this object
+            try:
+                self.c: Any = self.ffi.dlopen(str(path), os.RTLD_NODELETE)  # its functions may outlive this object
+            except OSError as error:
+                remedy = "if that folder is mounted noexec, set TMPDIR to another"
+                raise InputError(f"{error}: {remedy}") from error
 
     def policy(self) -> Policy:
         if self.model.action_ranges:

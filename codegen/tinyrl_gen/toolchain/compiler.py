@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from tinyrl_gen.errors import CheckError
+from tinyrl_gen.errors import CheckError, InputError
 from tinyrl_gen.targets import HOST, Target
 
 POSITION_INDEPENDENT = ("-fPIC", "-fno-semantic-interposition")
@@ -56,6 +56,8 @@ def run_built(program: Path, stdin: bytes, seconds: float) -> bytes:
     """The C may have been edited, so it gets a process of its own in which to crash or hang."""
     try:
         return subprocess.run([program], input=stdin, capture_output=True, timeout=seconds, check=True).stdout
+    except PermissionError as error:
+        raise InputError(f"no program may run in {program.parent.parent}: set TMPDIR to another folder") from error
     except OSError as error:
         raise CheckError(f"what the compiler built cannot run on this machine: {error.strerror}") from error
     except subprocess.CalledProcessError as error:
