@@ -139,7 +139,7 @@ def _discard(storage: Storage) -> None:
 def _failure(ledger: Ledger, destination: Path, training: Training) -> CheckError:
     if not ledger.results:
         return CheckError(f"no policy had been measured when {training.stopped}: allow more --time")
-    closest = next(iter(ledger.confirmed), None) or max(ledger.results, key=lambda result: result.assured)
+    closest = next(iter(ledger.confirmed), None) or max(ledger.results, key=_mean)
     saved, _ = _saved(ledger, closest, training)
     report = Report.of(saved.model, saved.history)
     report.failures += _shortfall(ledger)
@@ -157,7 +157,7 @@ def _shortfall(ledger: Ledger) -> Iterator[str]:
     yield f"no policy was confirmed to reach {task.min_return:g}" + f" within {budget}" * bool(budget)
     within = [result for result in ledger.results if task.fits(result)]
     over = [result for result in ledger.results if not task.fits(result)]
-    if best := max(within, key=lambda result: result.assured, default=None):
+    if best := max(within, key=_mean, default=None):
         yield f"the best{' within the budget' * bool(budget)}: {described(best)}"
         if best.score.mean >= task.min_return > best.assured:
             yield f"over {task.episodes} episodes only {best.assured:.5g} is assured: ask for that, or more --episodes"
@@ -166,7 +166,11 @@ def _shortfall(ledger: Ledger) -> Iterator[str]:
     if ledger.confirmed:
         yield f"the smallest that reaches it: {described(ledger.confirmed[0])}"
     elif over:
-        yield f"the best over the budget: {described(max(over, key=lambda result: result.assured))}"
+        yield f"the best over the budget: {described(max(over, key=_mean))}"
+
+
+def _mean(result: Result) -> float:
+    return result.score.mean
 
 
 def _saved(ledger: Ledger, result: Result, training: Training) -> tuple[Saved, float]:

@@ -69,6 +69,10 @@ class Ledger:
         return [result for result in self.results if result.confirmed]
 
     @property
+    def ended(self) -> int:
+        return sum(trial.state.is_finished() for trial in self.trials)
+
+    @property
     def steps(self) -> int:
         return sum(trial.user_attrs.get("steps", 0) for trial in self.trials)
 
@@ -86,8 +90,7 @@ class Ledger:
         for result in self.results:
             if result in winner or all(result.score.mean > smaller.score.mean for smaller in front):
                 front.append(result)
-        ended = sum(trial.state.is_finished() for trial in self.trials)
-        return Search(self.name, task.min_return, task.flash, task.ram, ended, tuple(front))
+        return Search(self.name, task.min_return, task.flash, task.ram, self.ended, tuple(front))
 
     def model(self, result: Result) -> Model:
         """Another machine may have written it, so it is checked as a file would be."""

@@ -42,7 +42,7 @@ def reason_to_stop(ledger: Ledger) -> str | None:
     task, winner = ledger.task, next(iter(ledger.confirmed), None)
     if winner and not _open_kinds(ledger):
         return "nothing smaller is possible"
-    if winner and len(ledger.trials) - winner.trial > PATIENCE:
+    if winner and ledger.ended - winner.trial > PATIENCE:
         return f"{PATIENCE} more trials found nothing smaller"
     return "no more teachers are worth training" if not task.kinds and not _lacks_a_teacher(ledger) else None
 
