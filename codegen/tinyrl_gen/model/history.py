@@ -69,6 +69,7 @@ class Result:
 @dataclass(frozen=True)
 class Search:
     study: str  # its name in the database
+    target: str  # that its sizes are for
     min_return: float
     flash: int | None  # the budgets
     ram: int | None

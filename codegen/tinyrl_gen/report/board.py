@@ -21,7 +21,7 @@ def described(result: Result) -> str:
 
 
 def front_table(search: Search) -> Table:
-    table = Table("Front", box=None, pad_edge=False)
+    table = Table(f"Front on {search.target}", box=None, pad_edge=False)
     for heading in ("Flash", "RAM", "Return"):
         table.add_column(heading, justify="right", no_wrap=True)
     for result in search.front[-MOST_ROWS:]:

@@ -13,6 +13,7 @@ from tinyrl_gen.search.task import USUAL_EPISODES, Task
 
 ERRORS = NormalDist().inv_cdf(0.98)
 FIRST_LOOK = 25  # episodes; each later look doubles them
+LEAST_STEPS = 2500  # before it is given up, so that short episodes still give a fair figure
 UNSEEN_DISASTERS = 3  # what has not happened in n episodes may still happen 3 times in n
 BENEFIT_OF_DOUBT = 1.5  # standard errors
 
@@ -40,12 +41,13 @@ def prospect(task: Task, score: Score) -> float:
 
 def examined(task: Task, policy: Policy, seed: int) -> tuple[list[float], bool]:
     """Its returns, and whether it holds. It plays until that is clear."""
-    returns = list[float]()
+    returns, least_steps = list[float](), task.simulator.steps + LEAST_STEPS
     while len(returns) < _most_episodes(task):
         for episode in range(len(returns), min(2 * len(returns) or FIRST_LOOK, _most_episodes(task))):
             returns.append(task.simulator.play(policy, derive_seed(seed, "episode", episode)))
         score, disasters = Score.of(returns), [min(task.random_return, *returns)] * UNSEEN_DISASTERS
-        if prospect(task, score) + BENEFIT_OF_DOUBT * score.standard_error < task.min_return:
+        is_hopeless = prospect(task, score) + BENEFIT_OF_DOUBT * score.standard_error < task.min_return
+        if is_hopeless and task.simulator.steps >= least_steps:
             return returns, False
         if len(returns) > FIRST_LOOK and assured(returns + disasters, task.episodes) >= task.min_return:
             return returns, True

@@ -90,7 +90,9 @@ class Ledger:
         for result in self.results:
             if result in winner or all(result.score.mean > smaller.score.mean for smaller in front):
                 front.append(result)
-        return Search(self.name, task.min_return, task.flash, task.ram, self.ended, tuple(front))
+        return Search(
+            self.name, task.deployment.target, task.min_return, task.flash, task.ram, self.ended, tuple(front)
+        )
 
     def model(self, result: Result) -> Model:
         """Another machine may have written it, so it is checked as a file would be."""

@@ -23,7 +23,7 @@ def return_against_bytes(model: Model, search: Search) -> Figure:
     if search.flash:
         axes.axvline(search.flash, color=RED, linestyle="--", linewidth=1, label="Budget")
     axes.set_xscale("log", base=2)
-    axes.set(xlabel=f"Bytes of flash, linked on {model.deployment.target}", ylabel="Return")
+    axes.set(xlabel=f"Bytes of flash, linked on {search.target}", ylabel="Return")
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.xaxis.set_minor_formatter(NullFormatter())
     axes.spines[["top", "right"]].set_visible(False)
