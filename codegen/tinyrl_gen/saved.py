@@ -86,6 +86,8 @@ def _read_recording(path: Path, model: Model) -> Script:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', 'it is damaged')}: build again") from error
     if steps.dtype != input_layout(model) or steps.ndim != 1 or not 0 < len(steps) <= MOST_RECORDED:
         raise InputError(f"{path} does not hold up to {MOST_RECORDED} steps of this model: build again")
+    if steps["order"].any():
+        raise InputError(f"{path} is damaged: build again")
     return np.array(steps)
 
 
@@ -115,6 +117,8 @@ def _from_json(path: Path, kind: type[T], check: Callable[[T], None]) -> T:
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"{path} is damaged: {'.'.join(map(str, first['loc']))}: {first['msg']}") from error
+    except json.JSONDecodeError as error:
+        raise InputError(f"cannot read {path} as JSON: {error}") from error
     except RecursionError as error:
         raise InputError(f"{path} is damaged: it is nested too deeply") from error
     except (ValueError, ArithmeticError) as error:

@@ -97,8 +97,9 @@ def _settings(settings: Settings) -> Iterator[Condition]:
     yield settings.halve_every in (2**bits for bits in range(28)), "the steps between halvings are out of range"
     yield 0 < settings.lookahead <= 64 and 0 < settings.longest_hold <= 256, "a count of steps is out of range"
     yield settings.longest_hold.bit_count() == 1, "the longest hold must be a power of two"
-    yield min(settings.capacity, settings.replays, settings.sync_every) >= 0, "a count of steps is negative"
-    yield not settings.replays or settings.lookahead <= settings.capacity < 2**16, "the replay is out of range"
+    counts = settings.capacity, settings.replays, settings.sync_every
+    yield all(0 <= count < 2**16 for count in counts), "a count of steps is out of range"
+    yield not settings.replays or settings.lookahead <= settings.capacity, "the replay is out of range"
     floor, decay = settings.exploration_floor, settings.exploration_decay
     yield floor >= 0 and decay > 0 and floor + decay < 1 << PROBABILITY_BITS, "the exploration is out of range"
 
