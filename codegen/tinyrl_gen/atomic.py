@@ -30,7 +30,7 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 def update(folder: Path, files: dict[str, bytes], stale: Collection[str]) -> None:
-    """Call it with the lock held. While the files move, a finished copy stands in for the folder, where Linux allows."""
+    """Call it with the lock held. On Linux, a finished copy stands in for the folder while its files move."""
     folder = folder.resolve()
     is_beside = not folder.exists() or _can_be_swapped(folder)
     home, prefix = folder.parent if is_beside else folder, f".{folder.name}.tinyrl-gen-"
@@ -45,8 +45,9 @@ def update(folder: Path, files: dict[str, bytes], stale: Collection[str]) -> Non
         elif is_beside and _stands_in(stand_in, folder, staged, {*files, *stale}):
             _move(staged, stand_in, files, stale)  # the real folder is there now
             _exchange(stand_in, folder)
-            for name in set(os.listdir(stand_in)) - set(os.listdir(folder)):  # someone else's, made meanwhile
-                (stand_in / name).rename(folder / name)
+            for entry in stand_in.iterdir():
+                if not os.path.lexists(folder / entry.name):  # someone else made it meanwhile
+                    entry.rename(folder / entry.name)
         else:
             _move(staged, folder, files, stale)
 

@@ -2,11 +2,12 @@
 
 import os
 import tempfile
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from tinyrl_gen import atomic
 from tinyrl_gen.emit import c_file_names, rendering
 from tinyrl_gen.emit.library import arduino_file_name, build_file_names
 from tinyrl_gen.errors import InputError
@@ -50,41 +51,33 @@ def check_writable(folder: Path, names: Iterable[str]) -> None:
 
 def publish(folder: Path, files: dict[str, bytes], model: Model | None = None) -> None:
     """Replaces the last run's files. What `plot` drew stays, if it still shows this model."""
-    check_writable(folder, files)
-    stale = _written_before(folder) - set(files)
-    if model and (folder / MODEL).exists() and _decides_alike(read_model(folder), model):
-        stale -= {ANIMATION, FROM_DEVICE + ANIMATION, FROM_DEVICE + PICTURE}
-    write(folder, files, stale)
+    with _changing(folder):
+        check_writable(folder, files)
+        stale = _written_before(folder) - set(files)
+        if model and (folder / MODEL).exists() and _decides_alike(read_model(folder), model):
+            stale -= {ANIMATION, FROM_DEVICE + ANIMATION, FROM_DEVICE + PICTURE}
+        atomic.update(folder, files, stale)
 
 
-def write(folder: Path, files: dict[str, bytes], stale: Iterable[str] = ()) -> None:
-    """Nothing moves until all of the new files are on disk."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder, prefix=".tinyrl-gen-") as staging:
-            staged = {name: Path(staging, str(index)) for index, name in enumerate(files)}
-            for name, path in staged.items():
-                path.write_bytes(files[name])
-                (folder / name).parent.mkdir(exist_ok=True)
-            for name, path in staged.items():
-                path.replace(folder / name)
-        _delete(folder, stale)
-    except OSError as error:
-        raise _unwritable(folder, error) from error
+def write(folder: Path, files: dict[str, bytes]) -> None:
+    with _changing(folder):
+        atomic.update(folder, files, ())
 
 
 def remove(folder: Path) -> None:
-    _delete(folder, _written_before(folder))
-    with suppress(OSError):  # it has other files
-        folder.rmdir()
+    with _changing(folder):
+        atomic.delete(folder, _written_before(folder))
+        with suppress(OSError):  # it has other files
+            folder.rmdir()
 
 
-def _delete(folder: Path, names: Iterable[str]) -> None:
-    for path in (folder / name for name in names):
-        path.unlink(missing_ok=True)
-        if path.parent != folder:
-            with suppress(OSError):  # it has other files
-                path.parent.rmdir()
+@contextmanager
+def _changing(folder: Path) -> Iterator[None]:
+    try:
+        with atomic.locked(folder):
+            yield
+    except OSError as error:
+        raise _unwritable(folder, error) from error
 
 
 def _basic_names(model: Model) -> set[str]:

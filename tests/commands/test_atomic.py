@@ -7,6 +7,7 @@ import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
+from pathlib import Path
 
 import pytest
 import tinyrl_gen
@@ -50,7 +51,7 @@ def test_a_kill_at_any_step_leaves_the_old_or_the_new_output(versions, is_first,
         folder.publish(out, new)
 
     outcomes = []
-    for step in count(0, 3):
+    for step in count(0, 11):
         if is_first:
             folder.remove(out)
         else:
@@ -60,7 +61,7 @@ def test_a_kill_at_any_step_leaves_the_old_or_the_new_output(versions, is_first,
         outcomes.append([{} if is_first else old | own, new | own].index(contents(out)))
         if status != -signal.SIGKILL:
             break
-    assert (status, outcomes[0], outcomes[-1], os.listdir(tmp_path)) == (0, 0, 1, [out.name])
+    assert (status, outcomes[0], outcomes[-1], list(tmp_path.iterdir())) == (0, 0, 1, [out])
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
@@ -74,7 +75,7 @@ def test_a_full_disk_leaves_the_old_output(versions, tmp_path):
         with pytest.raises(InputError, match=os.strerror(errno.EFBIG)):
             folder.publish(out, new)
 
-    assert (in_a_child(publish_with_no_room), contents(out), os.listdir(tmp_path)) == (0, old, ["out"])
+    assert (in_a_child(publish_with_no_room), contents(out), list(tmp_path.iterdir())) == (0, old, [out])
 
 
 def test_runs_into_one_folder_leave_one_of_them_whole(versions, tmp_path):
@@ -86,5 +87,4 @@ def test_runs_into_one_folder_leave_one_of_them_whole(versions, tmp_path):
 def test_the_current_folder_stays_the_current_folder(maze_copy, monkeypatch):
     monkeypatch.chdir(maze_copy())
     tinyrl_gen.load(".").emit(name="other")
-    assert os.path.exists("other_policy.c")  # noqa: PTH110
-    assert not os.path.exists("maze_policy.c")  # noqa: PTH110
+    assert [path.name for path in Path().glob("*_policy.c")] == ["other_policy.c"]

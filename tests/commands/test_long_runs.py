@@ -95,3 +95,12 @@ def test_a_picture_of_the_users_own_is_neither_replaced_nor_removed(maze_copy):
     (folder / "curve.png").write_bytes(b"mine")
     with pytest.raises(InputError, match="would be overwritten"):
         tinyrl_gen.load(folder).plot()
+
+
+def test_a_damaged_checkpoint_stops_only_a_run_that_resumes_it(tmp_path):
+    (tmp_path / "out.partial").mkdir()
+    for name in ("model.json", "history.json"):
+        (tmp_path / "out.partial" / name).write_text("{")
+    with pytest.raises(InputError, match="cannot read"):
+        tinyrl_gen.build("maze", resume=True, out=tmp_path / "out")
+    assert tinyrl_gen.build("maze", steps=100, out=tmp_path / "out").report.training.steps == 100
