@@ -10,7 +10,7 @@ ARDUINO := -hardware /usr/share/arduino/hardware -hardware /usr/share/arduino-bu
 	-fqbn arduino:avr:uno -prefs 'compiler.cpp.extra_flags=-DDECIMAL_DIG=__DECIMAL_DIG__ $(DEFINES)'
 IMAGE := $(BUILD)/sketch/$(notdir $(SKETCH)).elf
 
-$(IMAGE): $(SKETCH) $(LIBRARY)
+$(IMAGE): $(wildcard $(SKETCH)) $(LIBRARY)
 	mkdir -p $(BUILD)/sketch $(BUILD)/libraries
 	unzip -qoDD $(LIBRARY) -d $(BUILD)/libraries
 	arduino-builder -compile $(ARDUINO) -libraries $(BUILD)/libraries -build-path $(abspath $(BUILD)/sketch) $(SKETCH)
