@@ -63,4 +63,6 @@ def test_the_sources_compile_as_cpp_for_an_avr(tmp_path):
         for name, text in shipped_c_files(model).items():
             (tmp_path / name).write_text(text)
         sources = [name for name in shipped_c_files(model) if name.endswith(".c")]
-        succeed("avr-g++", "-mmcu=atmega328p", "-std=c++11", "-Wall", "-Werror", "-fsyntax-only", *sources, cwd=tmp_path)
+        succeed(
+            "avr-g++", "-mmcu=atmega328p", "-std=c++11", "-Wall", "-Werror", "-fsyntax-only", *sources, cwd=tmp_path
+        )
