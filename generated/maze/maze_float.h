@@ -6,7 +6,7 @@
 
 #include "maze_learner.h"
 
-#if MAZE_MODEL_ID != 0x7665A785UL
+#if MAZE_MODEL_ID != 0xAF7F011AUL
 #error "This file and maze_policy.h are from different runs of tinyrl-gen. Copy the whole folder again."
 #endif
 

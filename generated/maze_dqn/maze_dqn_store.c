@@ -3,7 +3,7 @@
  */
 #include "maze_dqn_store.h"
 
-#if MAZE_DQN_MODEL_ID != 0x21622F29UL
+#if MAZE_DQN_MODEL_ID != 0x426F304EUL
 #error "This file and maze_dqn_policy.h are from different runs of tinyrl-gen. Copy the whole folder again."
 #endif
 
@@ -21,7 +21,6 @@ typedef uint_fast8_t verdict_t;
 
 /* One pass over a slot. Keeping its state together makes the code far smaller on an 8-bit core. */
 typedef struct {
-    const maze_dqn_store_t *store;
     const maze_dqn_learner_t *learner; /* to write, or to compare with; or NULL */
     maze_dqn_learner_t *destination;   /* to copy to, or NULL */
     uint32_t address;
@@ -62,10 +61,8 @@ static void take_byte(pass_t *pass)
 }
 
 /* Writes a slot, or reads it once and finds its sequence number. */
-static verdict_t visit(pass_t *pass, bool writing)
+static verdict_t visit(pass_t *pass, const maze_dqn_store_t *store, bool writing)
 {
-    const maze_dqn_store_t *const store = pass->store;
-
     pass->address = store->address + (uint32_t)pass->slot * store->slot_size;
     if (writing && store->erase != NULL && !store->erase(store->context, pass->address, store->slot_size)) {
         return UNREACHABLE;
@@ -95,12 +92,11 @@ static verdict_t find_newest(pass_t *pass, const maze_dqn_store_t *store, const 
     size_t slot = SIZE_MAX;
     uint32_t sequence = 0;
 
-    pass->store = store;
     pass->learner = learner;
     pass->destination = NULL;
     pass->sequence = 0;
     for (pass->slot = 0; pass->slot < (size_t)store->slots; pass->slot++) {
-        const verdict_t verdict = visit(pass, false);
+        const verdict_t verdict = visit(pass, store, false);
 
         if (verdict == UNREACHABLE) {
             return UNREACHABLE;
@@ -134,7 +130,7 @@ bool maze_dqn_store_save(const maze_dqn_store_t *store, const maze_dqn_learner_t
     for (size_t tries = newest == WHOLE; tries < slots; tries++) { /* never the slot of the last good save */
         pass.slot = pass.slot + 1u < slots ? pass.slot + 1u : 0u;
         pass.sequence = sequence;
-        if (visit(&pass, true) == CURRENT && visit(&pass, false) == CURRENT && pass.sequence == sequence) {
+        if (visit(&pass, store, true) == CURRENT && visit(&pass, store, false) == CURRENT && pass.sequence == sequence) {
             return true;
         }
     }
@@ -152,7 +148,7 @@ bool maze_dqn_store_load(const maze_dqn_store_t *store, maze_dqn_learner_t *lear
     const uint32_t sequence = pass.sequence;
 
     pass.destination = learner;
-    if (visit(&pass, false) != WHOLE) {
+    if (visit(&pass, store, false) != WHOLE) {
         maze_dqn_init_trained(learner, sequence); /* a part of a save must never run */
         return false;
     }

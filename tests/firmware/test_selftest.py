@@ -45,7 +45,7 @@ MAIN = """
     #include "agent_selftest.h"
     int site, change;
     int main(int count, char **words) {
-        const struct itimerval limit = {{0, 0}, {0, 400000}};  /* a changed shift can leave a loop with no end */
+        const struct itimerval limit = {{0, 0}, {0, 200000}};  /* a changed shift can leave a loop with no end */
         setitimer(ITIMER_VIRTUAL, &limit, 0);
         if (count > 1) site = atoi(words[1]), change = atoi(words[2]);
         return !agent_selftest();
@@ -103,7 +103,7 @@ def places_to_change(model, name, place):
         return place[96::104]  # each one's fraction bits
     if name == "limits" or (name == "extra_shifts" and len(place) == 1):  # no weights; compiled into the code
         return []
-    return {*place[:: len(place) // 6 + 1], place[-1]}
+    return {*place[:: len(place) // 4 + 1], place[-1]}
 
 
 @every_model

@@ -93,7 +93,6 @@ def test_the_readmes_loops_compile_as_pasted_and_so_does_the_sketch(kind, tmp_pa
     write_library(tmp_path, model)
     loops = SNIPPET.findall(readme(Saved(model, None, None), Report.of(model)))
     assert len(loops) == 1 + model.deployment.learner
-    for _, loop in loops:
-        assert complaints(loop, tmp_path, "gcc", "-xc", "-std=c99") == ""
+    assert [complaints(loop, tmp_path, "gcc", "-xc", "-std=c99") for _, loop in loops] == [""] * len(loops)
     sketch = render("arduino/example.ino", model, is_blank=False)
     assert complaints(ARDUINO + sketch, tmp_path, "g++", "-xc++", "-std=c++11") == ""
