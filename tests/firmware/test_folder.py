@@ -74,6 +74,7 @@ def test_the_command_is_one_to_type_with_no_path_of_this_machine(subject, given,
     assert command_line("build", subject, Options.parse(given)) == f"tinyrl-gen {line}"
 
 
+@pytest.mark.heavy
 def test_a_blank_model_must_keep_its_learner(tmp_path):
     (tmp_path / "tank.toml").write_text('[actions]\nnames = ["a", "b"]\n[reward]\nrange = [0, 1]')
     output = tinyrl_gen.build(tmp_path / "tank.toml", out=tmp_path / "out")
