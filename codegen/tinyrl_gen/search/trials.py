@@ -1,5 +1,6 @@
 """One trial: it trains a teacher if one is wanted, and otherwise a student that is smaller than the best so far."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -145,9 +146,9 @@ class _Run:
             return least[earlier] if least else None
         kind = self.trial.suggest_categorical("kind", task.kinds)
         shape = next((shape for shape in least if shape.kind == kind), least[self.trial.number % len(least)])
-        options = shapes.shrinking(task, shapes.suggested(self.trial, task, shape.kind))
+        options = list(shapes.shrinking(task, shapes.suggested(self.trial, task, shape.kind)))
         bound = self._bound(ledger, shape)
-        return next((option for option in options if expected_cost(task, option) < bound), shape)
+        return [*options, shape][bisect_left(options, True, key=lambda option: expected_cost(task, option) < bound)]
 
     def _bound(self, ledger: Ledger, least: Shape) -> Cost:
         """Some way below the smallest so far, so that the search does not creep, and at times within the budget."""
