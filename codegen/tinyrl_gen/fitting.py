@@ -120,7 +120,10 @@ def _local_storage(destination: Path, name: str) -> Storage:
     file = folder.partial(destination) / name
     if file.exists():
         logging.getLogger(__package__).warning("Going on with the search in %s", file)
-    folder.write(file.parent, {})
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot write to {file.parent} ({error.strerror}): choose another --out") from error
     return Storage.local(file)
 
 
