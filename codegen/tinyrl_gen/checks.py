@@ -75,11 +75,14 @@ def check_budgets(report: Report, options: Options) -> None:
 
 
 def _ways_out(report: Report, *, narrower: bool) -> str:
-    if report.kind == "frozen":
-        return "narrower layers"
-    ways = ["narrower layers"] if narrower and report.kind == "dqn" else []
-    ways += ["fewer bins"] if report.observations and report.kind != "dqn" else []
-    ways += ["fewer or smaller frames" if report.frames else "another --agent"]
+    is_network = report.kind in ("dqn", "frozen")
+    ways = ["--bits 8"] if is_network and 16 in report.bits and not report.deployment.learner else []
+    if report.training and report.training.imported:
+        ways += ["`tinyrl-gen fit`, which distils a smaller policy"]
+    else:
+        ways += ["narrower layers"] if narrower and is_network else []
+        ways += ["fewer bins"] if report.observations and not is_network else []
+        ways += ["fewer or smaller frames" if report.frames else "another --agent"]
     ways += ["--no-learner"] if report.deployment.learner else []
     return " or ".join(ways)
 

@@ -47,6 +47,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "calibration": {"metavar": "OBS.npy", "help": "Observations that the policy will meet, a row for each."},
     "normalize": {"metavar": "FILE|none", "help": "VecNormalize statistics. Default: those beside the model."},
     "activation": {"metavar": "relu|tanh", "help": "For a file that does not record it. Default relu."},
+    "continuous": {"is_flag": True, "help": "The outputs are a continuous action, though the file does not say so."},
     "time": {"metavar": "5m", "help": "How long to search: 90s, 5m or 1h."},
     "storage": {"metavar": "URL", "help": "A database through which several machines share one search."},
     "save": {"metavar": "FILE", "help": "Use what a device learned: NAME_save's bytes, or a dump of the store."},
@@ -99,7 +100,19 @@ def build(problem: str, **given: Any) -> None:
 
 @main.command("import")
 @click.argument("model")
-@options("env", "calibration", "normalize", "activation", "bits", "seed", "discount", "goal", *JUDGING, *EMITTING)
+@options(
+    "env",
+    "calibration",
+    "normalize",
+    "activation",
+    "continuous",
+    "bits",
+    "seed",
+    "discount",
+    "goal",
+    *JUDGING,
+    *EMITTING,
+)
 def import_model(model: str, json: bool, **given: Any) -> None:
     """The same from a model trained elsewhere: Stable-Baselines3, ONNX, PyTorch, safetensors, .npz or a Q-table."""
     with _running(json):

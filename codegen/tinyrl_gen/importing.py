@@ -5,17 +5,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
+from gymnasium.spaces import Box, Discrete
 from numpy.typing import ArrayLike
 
 from tinyrl_gen.envs.catalog import Named, open_problem
 from tinyrl_gen.envs.problem import Problem, identifier_from
 from tinyrl_gen.errors import InputError
-from tinyrl_gen.importers import read_model, read_observations
+from tinyrl_gen.importers import Imported, read_model, read_observations
 from tinyrl_gen.model.history import History, Training
 from tinyrl_gen.narrowing import Candidate, scorer
 from tinyrl_gen.options import Options
 from tinyrl_gen.output import Location, Output
 from tinyrl_gen.porting.port import port
+from tinyrl_gen.real import RealNetwork
 from tinyrl_gen.recipe import command_line
 from tinyrl_gen.saved import Saved
 from tinyrl_gen.shipping import destination_of, ship
@@ -31,6 +34,7 @@ def import_model(
     calibration: Location | ArrayLike | None = None,
     normalize: object = None,
     activation: Literal["relu", "tanh"] | None = None,
+    continuous: bool = False,
     out: Location | None = None,
     **given: Any,
 ) -> Output:
@@ -44,6 +48,7 @@ def import_model(
     shape = None if observations is None else observations.shape[1:]
     shape = shape or (simulator.env.observation_space.shape if simulator else None)
     imported = read_model(model, activation=activation, normalize=normalize, shape=shape)
+    imported = _continuous(imported) if continuous else imported
 
     title = Path(model).name if isinstance(model, str | os.PathLike) else None
     name = identifier_from(Path(title).stem) if title else options.name or (problem.name if problem else "agent")
@@ -54,9 +59,11 @@ def import_model(
     history = replace(history, source=problem.source, maze=problem.maze) if problem else history
     saved = Saved(ported.model, recording(ported.model, ported.experience), history)
     more = {"env": env, "calibration": calibration, "normalize": normalize, "activation": activation}
-    saved = saved.made_by(command_line("import", model, asked, **more))
+    saved = saved.made_by(command_line("import", model, asked, **more, continuous=continuous or None))
     original = scorer(simulator, ported.original.policy(simulator), options) if simulator else None
-    return ship(destination, saved, Candidate(ported.model, ported.quantizer, original), problem, options)
+    return ship(
+        destination, saved, Candidate(ported.model, ported.quantizer, original, ported.agreement), problem, options
+    )
 
 
 def _problem(env: Named | None, options: Options) -> Problem | None:
@@ -67,4 +74,12 @@ def _problem(env: Named | None, options: Options) -> Problem | None:
     problem = open_problem(env, options.goal)
     if not problem.simulator:
         raise InputError("--env must name a simulator: give recorded observations with --calibration")
+    if problem.options.model_fields_set & {"frames", "crop", "grey", "downscale"}:
+        raise InputError("import cannot apply the problem's [frames]: wrap the environment as it was in training")
     return problem
+
+
+def _continuous(imported: Imported) -> Imported:
+    if isinstance(imported.actions, Discrete) or not isinstance(imported.function, RealNetwork):
+        raise InputError("the model says that its actions are discrete: leave out --continuous")
+    return replace(imported, actions=imported.actions or Box(-np.inf, np.inf, (imported.function.outputs,)))

@@ -35,6 +35,7 @@ class Candidate:
     model: Model
     quantizer: Quantizer | None = None
     original: Scorer | None = None
+    agreement: Callable[[Model], float] | None = None  # with an imported network
 
 
 def scorer(simulator: Simulator, policy: Policy, options: Options) -> Scorer:
@@ -50,7 +51,7 @@ def trained_here(model: Model, experience: Experience, simulator: Simulator | No
     if options.bits != 8 and (shares or not simulator):
         return Candidate(model)
     observations = encode_observation(model, experience.last(MOST_CODES // network.widths[0]).seen)
-    quantizer = Quantizer(model, real_layers(model, network, observations), observations)
+    quantizer = Quantizer.of(model, real_layers(model, network, observations), observations)
     if not simulator:
         return Candidate(model, quantizer)
     score = scorer(simulator, frozen_policy(model, c_files(model))[0], options)

@@ -14,6 +14,8 @@ from tinyrl_gen.output import Location, Output, publish
 from tinyrl_gen.saved import Saved
 from tinyrl_gen.train.trial import try_learner
 
+LEAST_AGREEMENT = 0.85  # where there is no return to judge by
+
 
 def destination_of(model: Model, out: Location | None, options: Options) -> Path:
     """Where the model will go. What would stop it there fails now, before the work."""
@@ -31,10 +33,15 @@ def ship(
 ) -> Output:
     """Narrows the policy, runs it and the learner in the simulator if there is one, and publishes them."""
     (model, returns), trials = narrowest(candidate, problem, options), dict[str, Trial]()
+    agreement = candidate.agreement(model) if candidate.agreement else None
+    way_out = "use more --bits" if options.bits == 8 else "check that any calibration is typical, and free of glitches"
+    if not returns and agreement is not None and agreement < LEAST_AGREEMENT:
+        failures += (f"the C acts as the model does on only {agreement:.0%} of the observations: {way_out}",)
     if returns and (original := returns.original) and returns.agent.mean < original.mean - original.tolerance:
-        way_out = "use --bits auto" if options.bits == 8 else "calibrate it on more observations"
         failures += (f"the return is lost: the C scores {returns.agent} and the original {original}: {way_out}",)
     elif returns and problem and problem.simulator and model.deployment.learner:
         model, trials = try_learner(model, problem.simulator, returns, options)
-    history = saved.history and replace(saved.history, returns=returns, trials=trials)
+    assert saved.history
+    training = replace(saved.history.training, agreement=agreement)
+    history = replace(saved.history, training=training, returns=returns, trials=trials)
     return publish(destination, replace(saved, model=model, history=history), options, failures)

@@ -7,10 +7,16 @@ import tinyrl_gen
 from click.testing import CliRunner
 from gymnasium.spaces import Box, Dict, Discrete
 from support import frameworks
-from support.builds import SAMPLES, build, c_policy, refusal
+from support.builds import SAMPLES, build, c_policy, refusal, written
 from support.envs import Scripted
 from support.networks import random_network, saved_npz, uniform
 from tinyrl_gen.cli import main
+from tinyrl_gen.envs.catalog import open_problem
+from tinyrl_gen.importers import Imported
+from tinyrl_gen.model import Window
+from tinyrl_gen.model.sweep import Sweep
+from tinyrl_gen.options import Options
+from tinyrl_gen.porting.port import port
 from tinyrl_gen.real import RealLayer, RealNetwork
 from tinyrl_gen.runners.agents import frozen_policy
 
@@ -82,6 +88,40 @@ def test_a_table_over_a_tuple_of_numbers(tmp_path):
     values[:17, ..., 1] = 1
     returns = tinyrl_gen.import_model(values, env="Blackjack-v1", episodes=300, out=tmp_path / "cards").report.returns
     assert returns.agent.mean == returns.original.mean > -0.2
+
+
+def test_a_table_over_the_bins_of_a_problem_file(tmp_path):
+    bins = "".join(f"[[observations]]\n{how}\n" for how in ["range = [-5, 5]\nbins = 1"] * 3 + ["edges = [0]"])
+    problem = written(tmp_path / "pole.toml", f'[environment]\ngymnasium = "CartPole-v1"\n{bins}')
+    returns = tinyrl_gen.import_model(np.eye(2), env=problem, episodes=20, out=tmp_path / "out").report.returns
+    assert returns.agent.mean == pytest.approx(returns.original.mean, rel=0.02)
+    assert returns.agent.mean > 100
+
+
+@pytest.mark.parametrize("axis", [0, 2])
+def test_the_planes_of_a_cube_are_on_the_axis_with_which_the_model_plays_well(axis):
+    def script(env, action):
+        plane = env.np_random.integers(2)
+        cube = np.moveaxis(np.eye(5, dtype=np.float32)[plane][:, None, None] * np.ones((5, 5), np.float32), 0, axis)
+        return cube, action == env.state.take(1, axis).all(), False
+
+    whole = RealLayer(np.tile(np.eye(5)[:2], 25), np.zeros(2), "relu", sweep=Sweep(Window(5, 5, 5, 5, 5, 1)))
+    imported = Imported(RealNetwork((whole, RealLayer(np.eye(2), np.zeros(2), "linear"))), planar=True)
+    env = Scripted(script, Box(0, 1, (5, 5, 5)), np.zeros((5, 5, 5), np.float32), length=10)
+    assert port(imported, "cube", open_problem(env), None, Options(learner=False)).model.image.planar == (axis == 0)
+
+
+def test_with_no_return_to_judge_by_a_policy_that_acts_otherwise_fails(tmp_path):
+    network, _ = hair_splitter()
+    path, seen = saved_npz(network, tmp_path / "net.npz"), uniform(500, 2)
+    with pytest.raises(tinyrl_gen.CheckError, match="acts as the model does on only"):
+        tinyrl_gen.import_model(path, calibration=seen, bits=8, learner=False, out=tmp_path / "out")
+
+
+def test_linear_outputs_are_continuous_actions_when_it_is_told_so(tmp_path):
+    path = saved_npz(random_network(2, 8, 2), tmp_path / "net.npz")
+    output = tinyrl_gen.import_model(path, calibration=uniform(99, 2), continuous=True, out=tmp_path / "out")
+    assert "NET_ACTION_SIZE 2" in (output.folder / "net_policy.h").read_text()
 
 
 def test_our_own_network_is_narrowed_by_the_same_code(tmp_path):

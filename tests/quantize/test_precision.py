@@ -56,11 +56,7 @@ def test_8_bits_pick_the_float_action_as_often_as_standard_int8(widths, activati
 @pytest.mark.parametrize(("scale", "offset"), [(1, 0), (1e-4, 0), (300, 101_325)])
 def test_16_bits_give_the_values_themselves_in_any_unit(activation, scale, offset):
     network = random_network(5, 40, 20, 3, activation=activation, gain=1e3, offset=-7.0)
-    first = network.layers[0]
-    first = replace(
-        first, weights=first.weights / scale, biases=first.biases - first.weights.sum(axis=1) * offset / scale
-    )
-    network, seen = replace(network, layers=(first, *network.layers[1:])), uniform(1000, 5) * scale + offset
+    network, seen = scaled_inputs(network, scale, offset), uniform(1000, 5) * scale + offset
     assert outputs(quantized(network, seen[:300], 16), seen) == pytest.approx(
         network(seen), abs=0.004 * np.ptp(network(seen))
     )
@@ -152,3 +148,51 @@ def test_a_table_keeps_the_order_of_its_actions_however_close_or_far_they_are():
     codes = np.reshape(codes, values.shape)
     assert (np.sign(codes[:, :, None] - codes[:, None]) == np.sign(values[:, :, None] - values[:, None])).all()
     assert codes.max(axis=1) * 2.0**-bits == pytest.approx(values.max(axis=1), abs=0.02)
+
+
+def scaled_inputs(network, gains, offsets=0.0):
+    """It does the same on inputs * gains + offsets."""
+    first = network.layers[0]
+    gains, offsets = (np.resize(part, first.weights.shape[1]) for part in (gains, offsets))
+    first = replace(first, weights=first.weights / gains, biases=first.biases - first.weights @ (offsets / gains))
+    return replace(network, layers=(first, *network.layers[1:]))
+
+
+@pytest.mark.parametrize("planar", [False, True])
+@pytest.mark.parametrize(("gains", "offsets"), [((1000, 1), (1000, 1)), ((2, 2), (1013, 1013)), ((1e-3, 50), (0, 0))])
+def test_each_plane_has_a_coding_of_its_own(gains, offsets, planar):
+    draws, seen = np.random.default_rng(0), uniform(500, 1, 9, 2)
+    first = random_layer(draws, 6, 5, sweep=Sweep(Window(1, 9, 2, 1, 3, 1)))
+    network = RealNetwork((first, random_layer(draws, 35, 3, "linear")))
+    given = (seen * gains + offsets).transpose((0, 3, 1, 2) if planar else (0, 1, 2, 3))
+    model = quantized(scaled_inputs(network, gains, offsets), given, 16, planar=planar)
+    assert outputs(model, given) == pytest.approx(network(seen.reshape(500, -1)), abs=0.01)
+
+
+def test_a_glitch_in_the_calibration_does_not_take_the_range():
+    network, seen = random_network(4, 32, 3), uniform(1000, 4)
+    glitched = np.vstack([seen, [65535, 0, 0, 0]])
+    assert agreement(outputs(quantized(network, glitched, 16), seen), network(seen)) > 0.99
+
+
+def test_a_tanh_far_into_saturation_keeps_its_weights():
+    network, seen = random_network(4, 32, 3, activation="tanh"), 300 * uniform(2000, 4)
+    assert agreement(outputs(quantized(network, seen, 8), seen), network(seen)) > 0.97
+
+
+@pytest.mark.parametrize("offset", [1000.0, np.array([0, 0, 0, -1e9])], ids=["shared", "forbidding"])
+def test_a_large_bias_does_not_drown_the_other_values(offset):
+    network, seen = random_network(4, 32, 4, offset=offset), uniform(2000, 4)
+    model = ported(network, seen, learner=True).model
+    assert agreement(outputs(model, seen), network(seen)) > 0.995
+    assert agreement(outputs(model, seen, model.weights), network(seen)) > 0.97
+
+
+def test_actions_with_far_too_wide_or_empty_bounds():
+    network, seen, box = random_network(3, 24, 2), uniform(500, 3), np.float32([[-1e5, 0.5], [1e5, 0.5]])
+    model = quantized(network, seen, 16, actions=Box(*box))
+    assert outputs(model, seen) == pytest.approx(network(seen).clip(*box), abs=0.01)
+
+
+def test_rows_that_mark_an_end_do_not_take_a_tables_range():
+    assert rounded(np.array([[0.5, 0.25], [-1e9, -1e9]]), largest_reward=1)[1] == 14

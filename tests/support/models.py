@@ -124,6 +124,11 @@ def frozen(model, *layers, relative=False, seed=0, extreme=False, **changes):
     return replace(model, function=function, weights=(), actions=Discrete(shape[0] + relative), **changes)
 
 
+def with_shifts(model, *shifts):
+    layers = (replace(layer, shift=shift) for layer, shift in zip(model.frozen.layers, shifts, strict=True))
+    return replace(model, function=replace(model.frozen, layers=tuple(layers)))
+
+
 def alone(model):
     return replace(model, deployment=Deployment(learner=False))
 
@@ -194,6 +199,12 @@ FROZEN = {
     "wide, with tanh": frozen(alone(network((41, 2, 2))), (12, 8, "tanh"), (8, 16, "tanh"), (3, 16, "linear")),
     "layers in blocks": frozen(
         alone(network((3, 2, 2))), (131, 8, "relu"), (27, 8, "relu"), (20, 16, "relu"), (26, 8, "linear"), seed=1
+    ),
+    "magnified sums": with_shifts(
+        frozen(alone(network()), (6, 8, "tanh"), (5, 8, "linear"), (2, 8, "tanh"), action_ranges=((-1, 1),) * 2),
+        -2,
+        9,
+        -15,
     ),
     "squashed actor": frozen(alone(network()), (10, 8, "relu"), (2, 8, "tanh"), action_ranges=((-2, 2), (0.1, 0.7))),
     "one-hot actor": frozen(alone(network((7, 4, 3), "one_hot")), (1, 16, "linear"), action_ranges=((-1, 3),)),

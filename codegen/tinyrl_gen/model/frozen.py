@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from tinyrl_gen.fixed import ACTIVATION_LIMIT, ACTIVATION_ONE, TANH_ONE
 from tinyrl_gen.model.network import InputCoding
-from tinyrl_gen.model.sweep import Sweep
+from tinyrl_gen.model.sweep import Sweep, places
 
 Activation = Literal["relu", "tanh", "linear"]
 Bits = Literal[8, 16]
@@ -18,6 +18,7 @@ Span = tuple[int, int]  # the least and the most that an input can be
 
 MOST_UNCLAMPED = 32  # readings; more would leave their weights too few bits if each could fill 16
 SHORT_SUM = 2**23 - 2**16  # two sums below this can share an accumulator of 32 bits
+SHIFTS = range(-15, 31)
 LONGEST_BLOCK = 128  # of a dense layer's inputs that a kernel sums at once
 
 
@@ -27,7 +28,7 @@ class FrozenLayer:
 
     bits: Bits
     activation: Activation
-    shift: int  # only the last layer's can be negative
+    shift: int  # a ReLU layer's is never negative
     limit: int  # 0 for values, which never saturate
     weights: tuple[int, ...]  # a row for each output
     biases: tuple[int, ...]  # with the half that makes the shift round
@@ -100,8 +101,7 @@ class Frozen:
     @property
     def work(self) -> int:
         """About the products in one decision."""
-        places = (layer.sweep.window.down * layer.sweep.window.across if layer.sweep else 1 for layer in self.layers)
-        return sum(len(layer.weights) * count for layer, count in zip(self.layers, places, strict=True))
+        return sum(len(layer.weights) * places(layer.sweep) for layer in self.layers)
 
 
 def input_span(coding: InputCoding, inputs: int) -> Span:

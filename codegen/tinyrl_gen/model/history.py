@@ -25,6 +25,7 @@ class Training:
     log_coverage: dict[str, float] = field(default_factory=dict)
     imported: str = ""  # the name of the model, if it was trained elsewhere
     notes: tuple[str, ...] = ()  # what was assumed
+    agreement: float | None = None  # the share of the calibration on which the policy acts as the imported network
 
 
 BLANK = Training(0, "with no environment, it is blank and learns on the device")

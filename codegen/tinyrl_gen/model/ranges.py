@@ -16,7 +16,7 @@ def accumulator_bounds(model: Model) -> dict[str, int]:
     bounds = {} if isinstance(function, Frozen) else _of_learning(function, model.settings)
     if frozen := model.frozen:
         for index, (layer, bound) in enumerate(zip(frozen.layers, frozen.largest_sums, strict=True), 1):
-            bounds[f"policy layer {index}"] = max(1, bound << max(0, -layer.shift))
+            bounds[f"policy layer {index}"] = max(1, bound << max(0, -layer.shift) * (not layer.limit))
     return bounds
 
 

@@ -28,3 +28,8 @@ class Sweep:
     def is_plain(self) -> bool:
         """As the learner's convolutions are."""
         return self == Sweep(self.window)
+
+
+def places(sweep: Sweep | None) -> int:
+    """At how many a layer's weights are applied."""
+    return sweep.window.down * sweep.window.across if sweep else 1

@@ -10,7 +10,7 @@ import numpy as np
 
 from tinyrl_gen.fixed import DISCOUNT_BITS, INT16_MAX, INT32_MAX, PROBABILITY_BITS, TANH_LIMIT
 from tinyrl_gen.limits import LARGEST_NUMBER, MOST_ACTIONS, MOST_IMAGE_ELEMENTS, MOST_STATES, MOST_WEIGHTS
-from tinyrl_gen.model.frozen import SHORT_SUM, Frozen, largest_block_sum
+from tinyrl_gen.model.frozen import SHIFTS, SHORT_SUM, Frozen, largest_block_sum
 from tinyrl_gen.model.history import History
 from tinyrl_gen.model.image import MOST_DOWNSCALE, Image
 from tinyrl_gen.model.model import Model, checked_name
@@ -146,7 +146,10 @@ def _frozen(model: Model, frozen: Frozen) -> Iterator[Condition]:
         yield max(map(abs, layer.weights)) < 1 << layer.bits - 1, "a weight is out of range"
         yield max(map(abs, layer.biases)) <= INT32_MAX, "a bias is out of range"
         saturates = 0 < layer.limit <= highest or (is_last and not model.action_ranges and not layer.limit)
-        yield saturates and -31 * is_last <= layer.shift < 31, "a layer's format is out of range"
+        yield (
+            saturates and layer.shift in SHIFTS and (layer.shift >= 0 or layer.activation != "relu"),
+            "a layer's format is out of range",
+        )
         if sweep := layer.sweep:
             yield _window(sweep.window, layer.inputs)
             yield min(*sweep.padding, sweep.pool - 1) >= 0 and min(layer.reads + layer.writes) > 0, "a map is empty"

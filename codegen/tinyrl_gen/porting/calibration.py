@@ -13,7 +13,8 @@ from tinyrl_gen.envs.simulator import Action, Mask, Policy, Seen, Simulator
 from tinyrl_gen.envs.spaces import Sensors
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.model import Discrete
-from tinyrl_gen.porting.original import UNBOUNDED, Original, is_planar
+from tinyrl_gen.porting.matching import is_planar
+from tinyrl_gen.porting.original import UNBOUNDED, Original
 from tinyrl_gen.real import RealNetwork, by_pixel
 
 Observations = NDArray[Any]  # a flat row for each

@@ -1,6 +1,8 @@
 """Makes a model from an imported one, with a learner where it can have one."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,9 +17,11 @@ from tinyrl_gen.fixed import DISCOUNT_BITS, to_fixed
 from tinyrl_gen.importers import Imported
 from tinyrl_gen.model import Deployment, Discrete, Frozen, Image, Model, Settings, Table, Vector
 from tinyrl_gen.options import Options
-from tinyrl_gen.porting import calibration, coding, tables
+from tinyrl_gen.porting import calibration, inputs, outputs, tables
+from tinyrl_gen.porting.agreement import agreement
 from tinyrl_gen.porting.calibration import Observations
-from tinyrl_gen.porting.original import Original, matched
+from tinyrl_gen.porting.matching import matched, with_layout_played
+from tinyrl_gen.porting.original import Original
 from tinyrl_gen.quantize.learners import obstacle, with_learner
 from tinyrl_gen.quantize.policies import Quantizer
 from tinyrl_gen.real import RealNetwork
@@ -37,10 +41,11 @@ UNCHOSEN = Settings(rate_shift=0, exploration_floor=0, exploration_decay=1)
 @dataclass(frozen=True, eq=False)
 class Port:
     model: Model  # at its widest
-    quantizer: Quantizer | None  # gives the narrower forms of a network
     original: Original
     experience: Experience
     notes: tuple[str, ...]
+    quantizer: Quantizer | None = None  # gives the narrower forms of a network
+    agreement: Callable[[Model], float] | None = None  # of any of those with the original
 
 
 def port(
@@ -53,11 +58,13 @@ def port(
     plays: bool = True,
 ) -> Port:
     """It is calibrated on the simulator if it `plays` and on the given observations, or else on its declared bounds."""
-    original, simulator = matched(imported, problem), problem.simulator if problem else None
-    is_masked, simulator = bool(simulator and simulator.masked), simulator if plays else None
+    original, simulator = matched(imported, problem), problem.simulator if problem and plays else None
     if simulator and original.map_shape:
         simulator.view = lambda _, __: 0  # until its coding is known, a map is read from the environment itself
-    porter = _Porter(original, simulator, explore(simulator, options.seed) if simulator else None, options)
+    explored = explore(simulator, options.seed) if simulator else None
+    original = with_layout_played(original, simulator) if simulator else original
+    porter = _Porter(original, simulator, explored, options)
+    is_masked = bool(problem and problem.simulator and problem.simulator.masked)
     discount = imported.discount if options.discount is None else options.discount
     blank = Model(
         name,
@@ -76,11 +83,16 @@ def port(
     network, is_numbered = original.function, isinstance(original.observation, Discrete)
     if isinstance(network, RealNetwork) and not (is_numbered and original.ranges is None):
         found = porter.network(blank, network, calibration.gathered(original, simulator, given, options.seed))
-    else:
+    elif given is None:
         found = porter.table(blank)
-    assumed = f"The learner takes the discount to be {USUAL_DISCOUNT}: give --discount if it was another."
-    notes = (*imported.notes, *found.notes, *([assumed] if found.model.deployment.learner and discount is None else []))
-    return replace(found, notes=notes)
+    else:
+        raise InputError("the model becomes a table, which needs no observations: leave out --calibration")
+    notes = [*imported.notes, *original.notes, *found.notes]
+    if found.quantizer and found.model.channels and not simulator and given is None:
+        notes += ["It is calibrated on its declared bounds. If readings use little of those, give --calibration."]
+    if found.model.deployment.learner and discount is None:
+        notes += [f"The learner takes the discount to be {USUAL_DISCOUNT}: give --discount if it was another."]
+    return replace(found, notes=tuple(notes))
 
 
 @dataclass(frozen=True)
@@ -100,26 +112,29 @@ class _Porter:
         masks.add(self.explored or experience)
         masks.add(experience)
         model, notes = self._settled(masks.built_in(model), experience, None)
-        return Port(model, None, self.original, experience, notes)
+        return Port(model, self.original, experience, notes)
 
     def network(self, model: Model, network: RealNetwork, observations: Observations) -> Port:
-        original = self.original
-        observation = coding.observation_coding(original, network, observations)
-        model = replace(model, observation=observation, function=Frozen(coding.input_coding(observation), ()))
-        layers = coding.on_codes(network, observation)
+        original, checked = self.original, observations[:: max(1, len(observations) // RECORDED)]
+        observation = inputs.observation_coding(original, network, observations)
+        model = replace(model, observation=observation, function=Frozen(inputs.input_coding(observation), ()))
+        layers, notes = inputs.on_codes(network, observation), tuple[str, ...]()
         if original.ranges is None:
-            layers = coding.giving_values(network, layers)
+            layers = outputs.giving_values(network, layers, original.outputs(checked))
         else:
-            outputs = original.outputs(observations[:RECORDED])
-            layers, ranges = coding.giving_actions(network, layers, original.ranges, outputs)
+            layers, ranges = outputs.giving_actions(network, layers, original.ranges, original.outputs(checked))
             model = replace(model, action_ranges=tuple(zip(*ranges.tolist(), strict=True)))
-        quantizer = Quantizer(model, layers, encode(model.channels, observations) if model.channels else observations)
-        if not (reason := obstacle(model, quantizer.layers)) and not model.is_actor and model.deployment.learner:
+            notes = outputs.unused_range(ranges, original.ranges)
+        codes = encode(model.channels, observations) if model.channels else observations
+        quantizer = Quantizer.of(model, layers, codes)
+        reason = None if model.is_actor else obstacle(model, quantizer.layers)
+        if model.deployment.learner and not (model.is_actor or reason):
             model = with_learner(model, quantizer.layers, quantizer.inputs)
         experience = self._experience(model, observations[:RECORDED])
-        quantizer.model, notes = self._settled(model, experience, None if model.is_actor else reason)
-        notes += coding.unused_range(model, original.ranges)
-        return Port(quantizer.at([16] * len(quantizer.layers)), quantizer, original, experience, notes)
+        model, why_not = self._settled(model, experience, reason)
+        quantizer = replace(quantizer, model=model)
+        widest = quantizer.at([16] * len(quantizer.layers))
+        return Port(widest, original, experience, notes + why_not, quantizer, partial(agreement, original, checked))
 
     def _experience(self, model: Model, seen: Observations) -> Experience:
         """The original's own steps. With no simulator, these observations stand in for them."""

@@ -20,7 +20,8 @@ def tabulated(original: Original) -> tuple[Discrete | Vector, Table, Floats]:
         values = np.concatenate([original.outputs(part) for part in np.array_split(states, 1 + len(states) // 512)])
         return observation, Table(observation.count, actions), values
     assert not isinstance(function, RealNetwork)
-    vector = Vector(tuple(coding.binned_channel(sensor, sensor.low, sensor.high) for sensor in observation))
+    ends = [sensor.edges or (sensor.low, sensor.high) for sensor in observation]
+    vector = Vector(tuple(map(coding.binned_channel, observation, map(min, ends), map(max, ends))))
     return vector, Table.over(coding.axes(observation, vector, 0, tiled=False), actions, "table"), function
 
 
@@ -29,7 +30,9 @@ def rounded(values: Floats, largest_reward: float) -> tuple[tuple[int, ...], int
 
     Values far below the best, such as those that mark an action as forbidden, saturate.
     """
-    bound = max(ROOM_TO_LEARN * abs(values.max(axis=1)).max(), largest_reward) or 1.0
+    best = values.max(axis=1)
+    telling = best[(np.ptp(values, axis=1) > 0) | (best > 0)]  # a row of equal low values marks an end
+    bound = max(ROOM_TO_LEARN * abs(telling if telling.size else best).max(), largest_reward) or 1.0
     bits = max(-99, min(math.floor(math.log2((INT16_MAX - values.shape[1]) / bound)), 99))
     order = np.argsort(values, axis=1, kind="stable")
     rising = np.take_along_axis(values, order, axis=1)

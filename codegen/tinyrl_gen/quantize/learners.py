@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tinyrl_gen.fixed import ACTIVATION_BITS, ACTIVATION_LIMIT, ACTIVATION_ONE, OUTPUT_BITS, to_real
+from tinyrl_gen.fixed import ACTIVATION_BITS, ACTIVATION_LIMIT, ACTIVATION_ONE, OUTPUT_BITS, to_fixed, to_real
 from tinyrl_gen.model import Layer, Model, Network
 from tinyrl_gen.model.sweep import Sweep
 from tinyrl_gen.quantize.reshaping import Layers, rescaled
@@ -18,6 +18,7 @@ from tinyrl_gen.reference.network import split
 
 USUAL_ACTIVATION, USUAL_VALUE = 3.0, 6.0  # the largest on the samples; the formats end at 8
 ROOM_TO_GROW = 1.25
+MOST_ZOOM = 5  # bits by which values may be finer than their size needs, where they vary little
 PROBES = 512
 FEWEST_BITS = OUTPUT_BITS - ACTIVATION_BITS  # of fraction in a weight
 
@@ -28,9 +29,8 @@ def real_layers(model: Model, network: Network, observations: Ints) -> Layers:
     inputs = frozen.inputs(model, network.coding, observations[-PROBES:]) / ACTIVATION_ONE
     for layer, matrix, biases in split(network, np.array(model.weights)):
         step, sweep = to_real(1, layer.fraction_bits), Sweep(layer.window) if layer.window else None
-        inputs = (real := RealLayer(matrix.astype(float) * step, biases.astype(float) * step, "relu", ceiling, sweep))(
-            inputs
-        )
+        real = RealLayer(matrix.astype(float) * step, biases.astype(float) * step, "relu", ceiling, sweep)
+        inputs = real(inputs)
         layers.append(real if inputs.max() == ceiling else replace(real, limit=math.inf))
     unit, offset = 2.0 ** (OUTPUT_BITS - model.value_fraction_bits), to_real(network.offset, model.value_fraction_bits)
     return [*layers[:-1], RealLayer(layers[-1].weights * unit, layers[-1].biases * unit + offset, "linear")]
@@ -41,10 +41,10 @@ def obstacle(model: Model, layers: Layers) -> str | None:
     if len(layers) < 2:
         return "it has no hidden layer"
     if any(layer.activation != "relu" or math.isfinite(layer.limit) for layer in layers[:-1]):
-        return "its activation is not ReLU"
+        return "not every activation is a plain ReLU"
     if any(layer.sweep and not layer.sweep.is_plain for layer in layers):
         return "its convolutions are padded or pooled"
-    return "it convolves signed readings, and not an image" if layers[0].sweep and not model.image else None
+    return "it convolves readings, and not an image of bytes" if layers[0].sweep and not model.image else None
 
 
 def with_learner(model: Model, layers: Layers, inputs: Floats) -> Model:
@@ -55,11 +55,15 @@ def with_learner(model: Model, layers: Layers, inputs: Floats) -> Model:
         largest = max(layers[at](below).max() / USUAL_ACTIVATION, _largest(layers[at]) / _widest(layers[at])) or 1.0
         layers[at : at + 2] = rescaled(layers[at], layers[at + 1], np.full(len(layers[at].biases), 1 / largest))
         below = layers[at](below)
-    values, last = layers[-1](below), layers[-1]
-    unit_bits = math.ceil(math.log2(max(abs(values).max() / USUAL_VALUE, _largest(last) / _widest(last)) or 1.0))
+    values = layers[-1](below)
+    middle, last = values.mean(), replace(layers[-1], biases=layers[-1].biases - values.mean())
+    own_bits = math.ceil(math.log2(max(abs(values - middle).max() / USUAL_VALUE, _largest(last) / _widest(last)) or 1))
+    size_bits = max(own_bits, math.ceil(math.log2(abs(values).max() / USUAL_VALUE or 1)))  # a reward may be as large
+    unit_bits = max(own_bits, size_bits - MOST_ZOOM)
     layers[-1] = replace(last, weights=last.weights / 2.0**unit_bits, biases=last.biases / 2.0**unit_bits)
     shapes, weights = zip(*_rounded(layers, inputs), strict=True)
-    network = Network(model.frozen.coding, shapes)
+    offset, value_shift = to_fixed(middle, OUTPUT_BITS - unit_bits), Network.value_shift + size_bits - unit_bits
+    network = Network(model.frozen.coding, shapes, offset, value_shift)
     reward_bits = OUTPUT_BITS - unit_bits - network.value_shift
     flat = tuple(np.concatenate(weights).astype(int).tolist())
     return replace(model, function=network, weights=flat, reward_fraction_bits=reward_bits)
@@ -68,10 +72,8 @@ def with_learner(model: Model, layers: Layers, inputs: Floats) -> Model:
 def _rounded(layers: Layers, inputs: Floats) -> Iterator[tuple[Layer, Floats]]:
     for real in layers:
         layer, seen = _shape(real), patches(real.sweep, inputs)
-        bits = min(
-            math.floor(math.log2(layer.limit / (ROOM_TO_GROW * _largest(real) or 1)) + 1e-9), layer.fraction_bits
-        )
-        layer = replace(layer, fraction_bits=max(bits, FEWEST_BITS))
+        most = math.floor(math.log2(layer.limit / (ROOM_TO_GROW * _largest(real) or 1)))
+        layer = replace(layer, fraction_bits=max(FEWEST_BITS, min(most, layer.fraction_bits)))
         rounder, one = Rounder(seen), 2.0**layer.fraction_bits
         matrix = rounder.rounded(real.weights * one, layer.limit)
         biases = rounder.biases(matrix, (seen @ real.weights.T + real.biases) * one)

@@ -1,17 +1,19 @@
 """Gives a model a frozen network for its policy."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tinyrl_gen.fixed import ACTION_ONE, ACTIVATION_ONE
 from tinyrl_gen.model import Frozen, Model, Network, Vector
 from tinyrl_gen.model.frozen import Bits, input_span
+from tinyrl_gen.model.network import InputCoding
 from tinyrl_gen.model.ranges import headroom
+from tinyrl_gen.model.sweep import places
 from tinyrl_gen.quantize.freezing import Outputs, freeze
 from tinyrl_gen.quantize.reshaping import Layers, balanced, paired, pruned
-from tinyrl_gen.real import Floats, RealNetwork
+from tinyrl_gen.real import Floats, RealNetwork, by_pixel
 from tinyrl_gen.reference import frozen as reference
 from tinyrl_gen.reference.conversions import Ints
 
@@ -21,27 +23,34 @@ CLOSE_CALLS = 0.35  # of decisions change, for an error the size of the median l
 TOLERATED = 0.005  # of decisions changed, or of a continuous action's range, for the sake of short sums
 
 
+@dataclass(frozen=True, eq=False)
 class Quantizer:
     """A network, made ready once for rounding at any widths.
 
     Its last layer is linear, or for continuous actions gives their ranges as -1 to 1.
     """
 
-    def __init__(self, model: Model, layers: Layers, observations: Ints) -> None:
+    model: Model
+    coding: InputCoding
+    layers: Layers
+    observations: Ints
+    inputs: Floats  # what the first layer makes of those
+
+    @classmethod
+    def of(cls, model: Model, layers: Layers, observations: Ints) -> "Quantizer":
         assert isinstance(model.function, Network | Frozen)
-        self.model, self._coding = model, model.function.coding
-        self._observations = _sample(observations, layers)
-        self.inputs = reference.inputs(model, self._coding, self._observations) / ACTIVATION_ONE
-        self.layers = paired(balanced(pruned(layers, *self._bounds())), self.inputs)
+        coding, observations = model.function.coding, _sample(observations, layers)
+        inputs = reference.inputs(model, coding, observations) / ACTIVATION_ONE
+        return cls(
+            model, coding, paired(balanced(pruned(layers, *_bounds(model, coding))), inputs), observations, inputs
+        )
 
     def at(self, widths: Sequence[Bits]) -> Model:
         """Short sums make the M4 a fifth faster. They are taken if they cost next to nothing, whatever the target."""
         model = self._quantized(widths, short=False)
-        if (
-            8 in widths[1:]
-            and self._error(quick := self._quantized(widths, short=True)) <= self._error(model) + TOLERATED
-        ):
-            model = quick
+        if 8 in widths[1:]:
+            quick = self._quantized(widths, short=True)
+            model = quick if self._error(quick) <= self._error(model) + TOLERATED else model
         headroom(model)
         return model
 
@@ -51,7 +60,7 @@ class Quantizer:
         For continuous actions it is the mean error, as a share of the range.
         """
         assert model.frozen
-        found = reference.forward(model, model.frozen, self._observations)
+        found = reference.forward(model, model.frozen, self.observations)
         wanted = RealNetwork(tuple(self.layers))(self.inputs)
         if model.action_ranges:
             return float(abs(found / ACTION_ONE - wanted.clip(-1, 1)).mean() / 2)
@@ -70,24 +79,23 @@ class Quantizer:
         outputs = Outputs(model.value_fraction_bits if can_learn else None)
         if model.action_ranges:
             outputs = Outputs(ACTION_ONE.bit_length() - 1, ACTION_ONE)
-        span = input_span(self._coding, self.inputs.shape[1])
+        span = input_span(self.coding, self.inputs.shape[1])
         rounded, value_bits = freeze(layers, self.inputs, span, widths, outputs, short=short)
-        frozen = Frozen(self._coding, rounded, relative)
+        frozen = Frozen(self.coding, rounded, relative)
         if can_learn:
             return replace(model, narrowed=frozen)
         return replace(model, function=frozen, reward_fraction_bits=value_bits)
 
-    def _bounds(self) -> tuple[Floats, Floats]:
-        """Of the inputs that the conversions can give."""
-        model = self.model
-        if isinstance(model.observation, Vector):
-            limits = np.array([channel.limit for channel in model.channels]) / ACTIVATION_ONE
-            return -limits, limits
-        return np.zeros(1), np.full(1, input_span(self._coding, 1)[1] / ACTIVATION_ONE)
+
+def _bounds(model: Model, coding: InputCoding) -> tuple[Floats, Floats]:
+    """Of the inputs that the conversions can give."""
+    if isinstance(model.observation, Vector):
+        (limits,) = by_pixel(np.array([[channel.limit for channel in model.channels]]), model.planes) / ACTIVATION_ONE
+        return -limits, limits
+    return np.zeros(1), np.full(1, input_span(coding, 1)[1] / ACTIVATION_ONE)
 
 
 def _sample(observations: Ints, layers: Layers) -> Ints:
-    places = (layer.sweep.window.down * layer.sweep.window.across if layer.sweep else 1 for layer in layers)
-    widest = max(count * max(layer.weights.shape) for count, layer in zip(places, layers, strict=True))
+    widest = max(places(layer.sweep) * max(layer.weights.shape) for layer in layers)
     count = max(FEWEST_SAMPLES, min(SAMPLES, SAMPLED_ELEMENTS // widest))
     return observations.take(np.linspace(0, len(observations) - 1, min(count, len(observations)), dtype=int), axis=0)

@@ -5,7 +5,7 @@ import numpy as np
 from tinyrl_gen.real import Floats
 
 DAMPING = 0.003  # of the inputs' mean variance: it keeps weights near their own values where the samples say little
-MOST_CORRELATED = 4096  # inputs; the work grows with their cube
+MOST_CORRELATED = 2048  # inputs; the work grows with their cube
 
 
 class Rounder:

@@ -43,15 +43,17 @@ def _facts(report: Report) -> Iterator[tuple[str, str] | tuple[str, str, str]]:
             shares = (f"{100 * share:.2g}% of {name}" for name, share in training.saturated.items())
             yield "Saturated", ", ".join(shares), "yellow"
     if report.kind in ("dqn", "frozen"):
-        yield (
-            "Weights",
-            f"{', '.join(map(str, report.bits if len(set(report.bits)) > 1 else report.bits[:1]))} bits in the policy",
-        )
+        widths = report.bits if len(set(report.bits)) > 1 else report.bits[:1]
+        yield "Weights", f"{', '.join(map(str, widths))} bits in the policy"
+    if training and training.agreement is not None:
+        yield "Agreement", f"it acts as the model does on {training.agreement:.1%} of the observations"
     if returns := report.returns:
         yield "Return", f"{returns.agent} over {returns.agent.episodes:,} episodes of {returns.measured_on}"
         original = "in floating point" if training and training.imported else "at 16 bits"
         others = {original: returns.original, "at random": returns.random, "by the rule": returns.rule}
         yield "Against", ", ".join(f"{score} {how}" for how, score in others.items() if score)
+        if training and training.imported and not returns.agent.beats(returns.random):
+            yield "Warning", "it is no better than random: check the notes, and that this is its environment", "yellow"
     elif training and training.imported:
         yield "Return", "not checked: name an environment with --env", "yellow"
     elif training:

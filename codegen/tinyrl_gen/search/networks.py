@@ -9,7 +9,8 @@ import numpy as np
 from tinyrl_gen.envs.simulator import Policy, Simulator
 from tinyrl_gen.importers import Imported
 from tinyrl_gen.model import Model
-from tinyrl_gen.porting.original import UNBOUNDED, matched
+from tinyrl_gen.porting.matching import matched
+from tinyrl_gen.porting.original import UNBOUNDED
 from tinyrl_gen.porting.port import port
 from tinyrl_gen.real import Floats, RealLayer, RealNetwork
 from tinyrl_gen.search.shapes import Shape

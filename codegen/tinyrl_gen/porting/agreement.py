@@ -1,0 +1,27 @@
+"""How often a model does what its original does, on observations as they were before any coding."""
+
+import numpy as np
+
+from tinyrl_gen.model import Model
+from tinyrl_gen.porting.calibration import Observations
+from tinyrl_gen.porting.original import Original
+from tinyrl_gen.reference import policy
+from tinyrl_gen.reference.conversions import decode_action, encode
+
+NEAR = 0.1  # of a continuous action's standard deviation
+TIED = 1e-6  # of a value: closer than single precision tells apart
+
+
+def agreement(original: Original, observations: Observations, model: Model) -> float:
+    wanted, codes = (
+        original.outputs(observations),
+        encode(model.channels, observations) if model.channels else observations,
+    )
+    found = policy.evaluate(model, policy.constants(model), codes)
+    if original.ranges is not None:
+        wanted, steps = wanted.clip(*original.ranges), np.array(model.action_coding)[:, 1]
+        return float(
+            (abs(decode_action(model, found) - wanted) <= NEAR * wanted.std(axis=0) + 16 * steps).all(axis=1).mean()
+        )
+    best, chosen = wanted.max(axis=1), wanted[np.arange(len(wanted)), found.argmax(axis=1)]
+    return float(np.mean(best - chosen <= TIED * abs(best)))
