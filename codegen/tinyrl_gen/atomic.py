@@ -38,6 +38,7 @@ def update(folder: Path, files: dict[str, bytes], stale: Collection[str]) -> Non
         shutil.rmtree(leftover, ignore_errors=True)
     with tempfile.TemporaryDirectory(dir=home, prefix=prefix) as scratch:
         staged, stand_in = Path(scratch, "staged"), Path(scratch, "stand-in")
+        staged.mkdir()
         for name, content in files.items():
             _write(staged / name, content)
         if not folder.exists():
