@@ -136,3 +136,8 @@ def test_the_sanitizers_stop_a_weight_past_its_limit():
     model = replace(model, weights=(32767,) * len(model.weights))
     with pytest.raises(CheckError, match="signed integer overflow"):
         mismatch(model)
+
+
+def test_both_kinds_of_mask_are_refused_since_together_they_could_leave_no_action():
+    with pytest.raises(ValueError, match="never both"):
+        check_model(models.network(state_masks=(1,), runtime_masks=True))

@@ -59,6 +59,7 @@ def _conditions(model: Model) -> Iterator[Condition]:
     yield len(model.weights) == function.size, "the number of weights does not match the shape"
     yield len(model.state_masks) in (0, states), "there must be a mask for each state"
     yield all(0 < mask < 1 << model.actions.count for mask in model.state_masks), "a mask is out of range"
+    yield not (model.state_masks and model.runtime_masks), "masks are built in or passed at run time, never both"
     yield len(model.action_names) in (0, model.actions.count), "there must be a name for each action"
     yield len(model.state_names) in (0, states), "there must be a name for each state"
     yield 0 <= model.discount <= 1 << DISCOUNT_BITS, "the discount is out of range"
