@@ -196,3 +196,10 @@ def test_actions_with_far_too_wide_or_empty_bounds():
 
 def test_rows_that_mark_an_end_do_not_take_a_tables_range():
     assert rounded(np.array([[0.5, 0.25], [-1e9, -1e9]]), largest_reward=1)[1] == 14
+
+
+def test_values_that_are_small_differences_of_large_weights_leave_the_learner_room():
+    first, last = random_network(2, 256, 2).layers
+    first = replace(first, weights=np.tile(first.weights[:128], (2, 1)), biases=np.tile(first.biases[:128], 2))
+    last = replace(last, weights=last.weights + np.repeat([1000, -1000], 128))
+    check_model(ported(RealNetwork((first, last)), uniform(500, 2), learner=True).model)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tinyrl_gen.fixed import ACTIVATION_BITS, ACTIVATION_LIMIT, ACTIVATION_ONE, OUTPUT_BITS, to_fixed, to_real
+from tinyrl_gen.fixed import ACTIVATION_LIMIT, ACTIVATION_ONE, OUTPUT_BITS, to_fixed, to_real
 from tinyrl_gen.model import Layer, Model, Network
 from tinyrl_gen.model.sweep import Sweep
 from tinyrl_gen.quantize.reshaping import Layers, rescaled
@@ -20,7 +20,7 @@ USUAL_ACTIVATION, USUAL_VALUE = 3.0, 6.0  # the largest on the samples; the form
 ROOM_TO_GROW = 1.25
 MOST_ZOOM = 5  # bits by which values may be finer than their size needs, where they vary little
 PROBES = 512
-FEWEST_BITS = OUTPUT_BITS - ACTIVATION_BITS  # of fraction in a weight
+FEWEST_BITS = {"relu": 6, "linear": 8}  # of fraction in a weight; the last layer's values must leave room for errors
 
 
 def real_layers(model: Model, network: Network, observations: Ints) -> Layers:
@@ -73,7 +73,7 @@ def _rounded(layers: Layers, inputs: Floats) -> Iterator[tuple[Layer, Floats]]:
     for real in layers:
         layer, seen = _shape(real), patches(real.sweep, inputs)
         most = math.floor(math.log2(layer.limit / (ROOM_TO_GROW * _largest(real) or 1)))
-        layer = replace(layer, fraction_bits=max(FEWEST_BITS, min(most, layer.fraction_bits)))
+        layer = replace(layer, fraction_bits=max(FEWEST_BITS[real.activation], min(most, layer.fraction_bits)))
         rounder, one = Rounder(seen), 2.0**layer.fraction_bits
         matrix = rounder.rounded(real.weights * one, layer.limit)
         biases = rounder.biases(matrix, (seen @ real.weights.T + real.biases) * one)
@@ -92,4 +92,4 @@ def _largest(real: RealLayer) -> float:
 
 def _widest(real: RealLayer) -> float:
     """The largest weight that the layer's coarsest format holds, with room to grow."""
-    return to_real(_shape(real).limit, FEWEST_BITS) / ROOM_TO_GROW
+    return to_real(_shape(real).limit, FEWEST_BITS[real.activation]) / ROOM_TO_GROW
