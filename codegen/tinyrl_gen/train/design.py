@@ -61,12 +61,25 @@ def design(problem: Problem, survey: Survey, options: Options) -> Model:
         if not excess:
             break
     if not tried:
-        way_out = "narrower layers" if kind == "dqn" else "fewer bins, or --agent dqn"
-        size = f"{function.size:,} values ({2 * function.size:,} B)"
-        raise InputError(f"the {kind} agent would have {size}, and the limit is {MOST_WEIGHTS:,}: use {way_out}")
+        raise _too_large(function)
     _, model = min(tried, key=itemgetter(0))
     headroom(model)
     return model
+
+
+def check_hidden(problem: Problem, options: Options) -> None:
+    """Before the survey, which takes long where an observation is wide."""
+    sensors = problem.observation
+    if options.hidden and options.agent in (None, "dqn") and not (problem.image or isinstance(sensors, Discrete)):
+        widths = (len(sensors) * (options.frames or 1), *options.hidden, problem.actions.count)
+        if (network := Network.fitted("vector", widths)).size > MOST_WEIGHTS:
+            raise _too_large(network)
+
+
+def _too_large(function: Table | Network) -> InputError:
+    way_out = "narrower layers" if function.kind == "dqn" else "fewer bins or states, or --agent dqn"
+    size = f"{function.size:,} values ({2 * function.size:,} B)"
+    return InputError(f"the {function.kind} agent would have {size}, and the limit is {MOST_WEIGHTS:,}: use {way_out}")
 
 
 def _with_room_for_masks(model: Model, problem: Problem) -> Model:

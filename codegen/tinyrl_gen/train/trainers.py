@@ -8,6 +8,7 @@ from tinyrl_gen.model import Model
 from tinyrl_gen.model.history import History, Progress
 from tinyrl_gen.options import Options
 from tinyrl_gen.train.blank import BlankTrainer
+from tinyrl_gen.train.design import check_hidden
 from tinyrl_gen.train.logs import LogTrainer
 from tinyrl_gen.train.mazes import MazeTrainer
 from tinyrl_gen.train.online import OnlineTrainer
@@ -27,6 +28,7 @@ class Trainer(Protocol):
 
 
 def trainer_for(problem: Problem, options: Options) -> Trainer:
+    check_hidden(problem, options)
     if problem.log:
         return LogTrainer(problem, problem.log, options)
     if not problem.simulator:
