@@ -86,7 +86,7 @@ def _read_recording(path: Path, model: Model) -> Script:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', 'it is damaged')}: build again") from error
     if steps.dtype != input_layout(model) or steps.ndim != 1 or not 0 < len(steps) <= MOST_RECORDED:
         raise InputError(f"{path} does not hold up to {MOST_RECORDED} steps of this model: build again")
-    if steps["order"].any():
+    if steps["order"].any() or steps["argument"].any():
         raise InputError(f"{path} is damaged: build again")
     return np.array(steps)
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from tinyrl_gen.errors import InputError
 
 BRIEF = reprlib.Repr()
-BRIEF.maxstring = 80
+BRIEF.maxstring, BRIEF.maxlevel = 80, 1
 PLAINER = {
     r"^Value error, ": "",
     r"valid dictionary.*": "table",

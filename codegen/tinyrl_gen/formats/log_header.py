@@ -3,10 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.formats.cells import is_counting, is_measured, list_length
 from tinyrl_gen.formats.sheet import Sheet
+
+LONGEST_NAME = 200  # characters that are compared
 
 # Names are compared as `key` gives them. The earlier one wins: beside `action`, `a` is an acceleration.
 NAMES = {
@@ -47,8 +50,12 @@ class Columns:
         return {role: name for role, name in vars(self).items() if isinstance(name, str)}
 
     def is_known(self, name: str) -> bool:
+        return key(name) in self._keys or _is_state(name)
+
+    @cached_property
+    def _keys(self) -> set[str]:
         given = [*self.observations, *self.next_observations, *self.roles().values()]
-        return key(name) in {*map(key, given), *" ".join(NAMES.values()).split()} or _is_state(name)
+        return {*map(key, given), *" ".join(NAMES.values()).split()}
 
 
 @dataclass(frozen=True)
@@ -60,9 +67,10 @@ class Layout:
     next_observations: list[int]  # one for each observation, or none
 
 
+@lru_cache(4096)
 def key(name: str) -> str:
     """A name without its case, punctuation and unit."""
-    name = re.sub(r"[_({\[]+t(\+1|p?1)[)}\]]?$|['\u2019\u2032]", "next", name.lower())
+    name = re.sub(r"[_({\[]+t(\+1|p?1)[)}\]]?$|['\u2019\u2032]", "next", name[:LONGEST_NAME].lower())
     return re.sub(r"_t$|[(\[][^\d)\]][^)\]]*[)\]]|[\W_]", "", name)
 
 

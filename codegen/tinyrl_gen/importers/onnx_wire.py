@@ -14,13 +14,12 @@ def check_parts(content: bytes, descriptor: Any) -> None:
     """`descriptor` is that of ModelProto."""
     messages, fields, counts = [(memoryview(content), descriptor)], 0, {"NodeProto": 0, "TensorProto": 0}
     for message, kind in messages:
-        if kind.name in counts:
-            counts[kind.name] += 1
         for number, payload in _fields(message):
             fields = check_size(fields + 1, MOST_FIELDS, "fields")
             if payload is not None and (field := kind.fields_by_number.get(number)) and field.message_type:
                 messages.append((payload, field.message_type))
-        check_size(max(1, *counts.values()), MOST_NODES, "nodes")
+                if (name := field.message_type.name) in counts:
+                    counts[name] = check_size(counts[name] + 1, MOST_NODES, "nodes or tensors")
 
 
 def _fields(message: memoryview) -> Iterator[tuple[int, memoryview | None]]:

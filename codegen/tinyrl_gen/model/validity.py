@@ -66,7 +66,8 @@ def _conditions(model: Model) -> Iterator[Condition]:
     yield abs(model.reward_fraction_bits) < 100, "the format of rewards is out of range"
     for channel in model.channels:
         finite = math.isfinite(channel.offset + channel.scale + channel.raw_scale + channel.raw_offset)
-        yield finite and channel.scale > 0 and 0 < channel.limit <= INT16_MAX, "an observation's format is out of range"
+        scales = channel.scale > 0 and channel.raw_scale != 0
+        yield finite and scales and 0 < channel.limit <= INT16_MAX, "an observation's format is out of range"
     can_stack = not isinstance(function, Table) and not isinstance(observation, Discrete)
     yield model.frames == 1 or (can_stack and model.frames > 1), "the number of frames is out of range"
     yield from _settings(model.settings)
