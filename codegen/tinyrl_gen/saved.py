@@ -109,8 +109,8 @@ def _from_json(path: Path, kind: type[T], check: Callable[[T], None]) -> T:
         raise InputError(f"{path} has too many values: the limit is {MOST_JSON_VALUES:,}")
     try:
         content = json.loads(text)
-        if not (isinstance(content, dict) and isinstance(version := content.get("format"), int)):
-            raise ValueError('it needs a whole number as its "format"')
+        if not (isinstance(content, dict) and isinstance(version := content.get("format"), int | float)):
+            raise ValueError('it needs a number as its "format"')
         if version != FORMAT:
             raise InputError(f"{path} has format {version}, and this tinyrl-gen reads format {FORMAT}: upgrade it")
         check(found := TypeAdapter(kind).validate_python(content))

@@ -27,7 +27,7 @@ def test_the_way_its_json_is_saved_changes_nothing(copy, encoding):
 @pytest.mark.parametrize(
     ("file", "keys", "value", "cause"),
     [
-        ("table/model.json", ["format"], "1", "whole number"),
+        ("table/model.json", ["format"], "1", "needs a number"),
         ("table/model.json", ["observation", "count"], 10**9, "1 to 1,000,000 states"),
         ("table/model.json", ["actions", "first"], 2**31, "fit in 32 bits"),
         ("table/model.json", ["function", "rows"], 10**9, "the limit is 4,000,000"),
