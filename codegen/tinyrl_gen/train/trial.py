@@ -15,7 +15,7 @@ from tinyrl_gen.runners.agents import Agent, agent_factory
 from tinyrl_gen.train.loop import play
 
 STEPS, STEPS_UNDER_A_BUDGET = 20_000, 100_000
-WORK = 10**8  # weights times steps: a large network gets a shorter trial
+WORK = 10**9  # weights times steps: a large network gets a shorter trial
 POINTS = 20
 TOLERATED_LOSS = 0.05  # of the return, or of what training gained over a random policy if that is less
 
@@ -28,7 +28,7 @@ def try_learner(
     if model.is_bandit:  # its return while learning is the one that counts, and drift makes that vary
         steps = STEPS_UNDER_A_BUDGET
     if model.function.kind == "dqn":
-        steps = min(steps, max(1000, WORK * (10 if options.ram else 1) // model.function.work))
+        steps = min(steps, max(1000, WORK // model.function.work))
     make, seed = agent_factory(model), derive_seed(options.seed, "device")
     blank = _trial(make(seed), simulator, steps, seed)
     stake = min(abs(returns.agent.mean - returns.random.mean), abs(returns.agent.mean))
