@@ -3,7 +3,7 @@
  */
 #include "maze_learner.h"
 
-#if MAZE_MODEL_ID != 0xAF7F011AUL
+#if MAZE_MODEL_ID != 0x6C6FEAA8UL
 #error "This file and maze_policy.h are from different runs of tinyrl-gen. Copy the whole folder again."
 #endif
 
@@ -17,8 +17,8 @@
 #define RATE_SHIFT 1u /* a step size of 1/2 */
 #define TRAINED_RATE_SHIFT 1u /* 1/2 */
 #define SLOWEST_RATE_SHIFT 15u
-#define FROZEN 1u /* a flag */
-#define FIXED_EXPLORATION 2u /* a flag */
+#define FROZEN 1u /* the bits of learner->flags */
+#define FIXED_EXPLORATION 2u
 
 static int32_t clamp(int32_t value, int32_t limit)
 {
@@ -56,7 +56,6 @@ static int best_value(const maze_value_t values[MAZE_ACTIONS])
 static int32_t future(const maze_learner_t *learner, maze_state_t next)
 {
     const maze_value_t *values = &learner->weights[(size_t)next * MAZE_ACTIONS];
-
     return best_value(values) * VALUE_TO_TARGET;
 }
 
@@ -104,12 +103,13 @@ maze_action_t maze_act(maze_learner_t *learner, maze_state_t state)
         return 0;
     }
     const maze_value_t *values = &learner->weights[(size_t)state * MAZE_ACTIONS];
+
     const uint32_t draw = random_bits(learner);
-    const int explore = (draw >> 16) < learner->exploration;
+    const bool explore = (draw >> 16) < learner->exploration;
     const int good_enough = explore ? -INT16_MAX : best_value(values); /* never a forbidden action */
     size_t choice = (size_t)(((draw & 0xFFFFu) * MAZE_ACTIONS) >> 16);
 
-    if (learner->exploration >= EXPLORATION_FLOOR + EXPLORATION_DECAY && !(learner->flags & FIXED_EXPLORATION)) {
+    if (learner->exploration >= EXPLORATION_FLOOR + EXPLORATION_DECAY && (learner->flags & FIXED_EXPLORATION) == 0u) {
         learner->exploration = (uint16_t)(learner->exploration - EXPLORATION_DECAY);
     }
     /* The search starts at a random action, so each one that is good enough gets its turn. */
@@ -142,7 +142,7 @@ void maze_values(const maze_learner_t *learner, maze_state_t state, maze_value_t
 void maze_learn(maze_learner_t *learner, maze_state_t state, maze_action_t action,
                 maze_reward_t reward, maze_state_t next, maze_outcome_t outcome)
 {
-    if (state >= MAZE_STATES || next >= MAZE_STATES || action >= MAZE_ACTIONS || (learner->flags & FROZEN)) {
+    if (state >= MAZE_STATES || next >= MAZE_STATES || action >= MAZE_ACTIONS || (learner->flags & FROZEN) != 0u) {
         return;
     }
 
@@ -211,7 +211,7 @@ uint32_t maze_crc(uint32_t crc, uint8_t byte)
 {
     crc ^= byte;
     for (unsigned bit = 0; bit < 8u; bit++) {
-        crc = (crc & 1u) ? (crc >> 1) ^ UINT32_C(0xEDB88320) : crc >> 1;
+        crc = (crc & 1u) != 0u ? (crc >> 1) ^ UINT32_C(0xEDB88320) : crc >> 1;
     }
     return crc;
 }

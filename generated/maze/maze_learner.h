@@ -16,7 +16,7 @@
 
 #include "maze_policy.h"
 
-#if MAZE_MODEL_ID != 0xAF7F011AUL
+#if MAZE_MODEL_ID != 0x6C6FEAA8UL
 #error "This file and maze_policy.h are from different runs of tinyrl-gen. Copy the whole folder again."
 #endif
 
@@ -74,7 +74,8 @@ void maze_freeze(maze_learner_t *learner, bool frozen);
 /* The whole state, checksummed, and the same on every core. To keep it through a power cut, see maze_store.h. */
 void maze_save(const maze_learner_t *learner, uint8_t bytes[MAZE_SAVE_SIZE]);
 
-/* Needs no init: the learner goes on exactly as the saved one would. If it returns false, nothing has changed. */
+/* Needs no init: the learner goes on exactly as the saved one would. If it returns false, nothing has changed.
+ * The checksum finds damage, not forgery: bytes that pass it are trusted to come from maze_save. */
 bool maze_load(maze_learner_t *learner, const uint8_t *bytes, size_t size);
 
 /* The same a byte at a time, for the store. Firmware has no need of these. */

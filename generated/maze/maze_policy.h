@@ -33,7 +33,7 @@ void maze_policy_values(maze_state_t state, maze_value_t values[MAZE_ACTIONS]);
 
 /* The rest is shared between the generated files. Firmware has no need of it. */
 
-#define MAZE_MODEL_ID 0xAF7F011AUL /* each file checks it, so those of different runs cannot be mixed */
+#define MAZE_MODEL_ID 0x6C6FEAA8UL /* each file checks it, so those of different runs cannot be mixed */
 
 /* An AVR keeps constants out of RAM only if it is told to, and then reads them with other instructions. */
 #if defined(__AVR__)

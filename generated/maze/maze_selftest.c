@@ -3,7 +3,7 @@
  */
 #include "maze_selftest.h"
 
-#if MAZE_MODEL_ID != 0xAF7F011AUL
+#if MAZE_MODEL_ID != 0x6C6FEAA8UL
 #error "This file and maze_policy.h are from different runs of tinyrl-gen. Copy the whole folder again."
 #endif
 

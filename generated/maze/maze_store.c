@@ -3,7 +3,7 @@
  */
 #include "maze_store.h"
 
-#if MAZE_MODEL_ID != 0xAF7F011AUL
+#if MAZE_MODEL_ID != 0x6C6FEAA8UL
 #error "This file and maze_policy.h are from different runs of tinyrl-gen. Copy the whole folder again."
 #endif
 
@@ -127,7 +127,7 @@ bool maze_store_save(const maze_store_t *store, const maze_learner_t *learner)
     if (newest == CURRENT || newest == UNREACHABLE) {
         return newest == CURRENT;
     }
-    for (size_t tries = newest == WHOLE; tries < slots; tries++) { /* never the slot of the last good save */
+    for (size_t tries = newest == WHOLE ? 1u : 0u; tries < slots; tries++) { /* never the slot of the last good save */
         pass.slot = pass.slot + 1u < slots ? pass.slot + 1u : 0u;
         pass.sequence = sequence;
         if (visit(&pass, store, true) == CURRENT && visit(&pass, store, false) == CURRENT && pass.sequence == sequence) {

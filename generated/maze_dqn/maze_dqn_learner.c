@@ -3,7 +3,7 @@
  */
 #include "maze_dqn_learner.h"
 
-#if MAZE_DQN_MODEL_ID != 0x426F304EUL
+#if MAZE_DQN_MODEL_ID != 0xB5C16D4AUL
 #error "This file and maze_dqn_policy.h are from different runs of tinyrl-gen. Copy the whole folder again."
 #endif
 
@@ -16,8 +16,8 @@
 #define RATE_SHIFT 6u /* a step size of 1/64 */
 #define TRAINED_RATE_SHIFT 8u /* 1/256 */
 #define SLOWEST_RATE_SHIFT 15u
-#define FROZEN 1u /* a flag */
-#define FIXED_EXPLORATION 2u /* a flag */
+#define FROZEN 1u /* the bits of learner->flags */
+#define FIXED_EXPLORATION 2u
 #define ONE INT32_C(1024) /* an activation of 1.0 */
 
 #define LAYER1_INPUTS 1u
@@ -73,7 +73,6 @@ static int32_t future(const maze_dqn_learner_t *learner, maze_dqn_state_t next)
     maze_dqn_value_t values[MAZE_DQN_ACTIONS];
 
     maze_dqn_evaluate(learner->weights, next, values);
-
     return best_value(values);
 }
 
@@ -110,6 +109,7 @@ static void update(maze_dqn_learner_t *learner, maze_dqn_state_t state, size_t a
         if (activation == 0) {
             continue;
         }
+
         int16_t *weight = &weights[LAYER2_MATRIX + action * LAYER2_INPUTS + i];
         const int32_t sum = error * *weight;
 
@@ -117,12 +117,12 @@ static void update(maze_dqn_learner_t *learner, maze_dqn_state_t state, size_t a
 
         const int32_t delta = clamp(((sum >> (LAYER2_BITS - 1u)) + 1) >> 1, DELTA_LIMIT);
 
-        carry = nudge(&weights[LAYER1_BIASES + i], (delta * ONE >> 1) + carry, shift, LAYER1_LIMIT);
+        carry = nudge(&weights[LAYER1_BIASES + i], ((delta * ONE) >> 1) + carry, shift, LAYER1_LIMIT);
 
         int16_t *incoming = &weights[LAYER1_MATRIX + i * LAYER1_INPUTS];
 
         for (const int16_t *input = activations; input != &activations[LAYER1_INPUTS]; input++) {
-            carry = nudge(incoming++, (delta * *input >> 1) + carry, shift, LAYER1_LIMIT);
+            carry = nudge(incoming++, ((delta * *input) >> 1) + carry, shift, LAYER1_LIMIT);
         }
     }
 }
@@ -149,7 +149,7 @@ void maze_dqn_init_blank(maze_dqn_learner_t *learner, uint32_t seed)
     /* Weights are uniform, within about 1 / sqrt(inputs) of zero. */
     for (size_t i = 0; i < MAZE_DQN_WEIGHTS; i++) {
         const int32_t uniform = (int32_t)(random_bits(learner) >> 16) - 32768;
-        const unsigned shift = i >= LAYER2_MATRIX ? 4u : 4u;
+        const unsigned shift = 4u;
 
         learner->weights[i] = (int16_t)(uniform >> shift);
     }
@@ -163,12 +163,13 @@ maze_dqn_action_t maze_dqn_act(maze_dqn_learner_t *learner, maze_dqn_state_t sta
     maze_dqn_value_t values[MAZE_DQN_ACTIONS];
 
     maze_dqn_evaluate(learner->weights, state, values);
+
     const uint32_t draw = random_bits(learner);
-    const int explore = (draw >> 16) < learner->exploration;
+    const bool explore = (draw >> 16) < learner->exploration;
     const int32_t good_enough = explore ? -INT32_MAX : best_value(values); /* never a forbidden action */
     size_t choice = (size_t)(((draw & 0xFFFFu) * MAZE_DQN_ACTIONS) >> 16);
 
-    if (learner->exploration >= EXPLORATION_FLOOR + EXPLORATION_DECAY && !(learner->flags & FIXED_EXPLORATION)) {
+    if (learner->exploration >= EXPLORATION_FLOOR + EXPLORATION_DECAY && (learner->flags & FIXED_EXPLORATION) == 0u) {
         learner->exploration = (uint16_t)(learner->exploration - EXPLORATION_DECAY);
     }
     /* The search starts at a random action, so each one that is good enough gets its turn. */
@@ -201,9 +202,9 @@ void maze_dqn_values(const maze_dqn_learner_t *learner, maze_dqn_state_t state, 
 }
 
 void maze_dqn_learn(maze_dqn_learner_t *learner, maze_dqn_state_t state, maze_dqn_action_t action,
-                maze_dqn_reward_t reward, maze_dqn_state_t next, maze_dqn_outcome_t outcome)
+                    maze_dqn_reward_t reward, maze_dqn_state_t next, maze_dqn_outcome_t outcome)
 {
-    if (state >= MAZE_DQN_STATES || next >= MAZE_DQN_STATES || action >= MAZE_DQN_ACTIONS || (learner->flags & FROZEN)) {
+    if (state >= MAZE_DQN_STATES || next >= MAZE_DQN_STATES || action >= MAZE_DQN_ACTIONS || (learner->flags & FROZEN) != 0u) {
         return;
     }
     if (!((MAZE_DQN_READ(maze_dqn_allowed[state][0]) >> action) & 1)) {
@@ -269,7 +270,7 @@ uint32_t maze_dqn_crc(uint32_t crc, uint8_t byte)
 {
     crc ^= byte;
     for (unsigned bit = 0; bit < 8u; bit++) {
-        crc = (crc & 1u) ? (crc >> 1) ^ UINT32_C(0xEDB88320) : crc >> 1;
+        crc = (crc & 1u) != 0u ? (crc >> 1) ^ UINT32_C(0xEDB88320) : crc >> 1;
     }
     return crc;
 }

@@ -16,7 +16,7 @@
 
 #include "maze_dqn_policy.h"
 
-#if MAZE_DQN_MODEL_ID != 0x426F304EUL
+#if MAZE_DQN_MODEL_ID != 0xB5C16D4AUL
 #error "This file and maze_dqn_policy.h are from different runs of tinyrl-gen. Copy the whole folder again."
 #endif
 
@@ -57,7 +57,7 @@ void maze_dqn_values(const maze_dqn_learner_t *learner, maze_dqn_state_t state, 
 
 /* Call it once a step, in order. It ignores a state or an action out of range, or not allowed. */
 void maze_dqn_learn(maze_dqn_learner_t *learner, maze_dqn_state_t state, maze_dqn_action_t action,
-                maze_dqn_reward_t reward, maze_dqn_state_t next, maze_dqn_outcome_t outcome);
+                    maze_dqn_reward_t reward, maze_dqn_state_t next, maze_dqn_outcome_t outcome);
 
 /* The chance of a random action, from 0 to 1000. It then stays as set. */
 void maze_dqn_set_exploration(maze_dqn_learner_t *learner, uint16_t thousandths);
@@ -74,7 +74,8 @@ void maze_dqn_freeze(maze_dqn_learner_t *learner, bool frozen);
 /* The whole state, checksummed, and the same on every core. To keep it through a power cut, see maze_dqn_store.h. */
 void maze_dqn_save(const maze_dqn_learner_t *learner, uint8_t bytes[MAZE_DQN_SAVE_SIZE]);
 
-/* Needs no init: the learner goes on exactly as the saved one would. If it returns false, nothing has changed. */
+/* Needs no init: the learner goes on exactly as the saved one would. If it returns false, nothing has changed.
+ * The checksum finds damage, not forgery: bytes that pass it are trusted to come from maze_dqn_save. */
 bool maze_dqn_load(maze_dqn_learner_t *learner, const uint8_t *bytes, size_t size);
 
 /* The same a byte at a time, for the store. Firmware has no need of these. */

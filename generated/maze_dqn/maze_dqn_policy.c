@@ -3,7 +3,7 @@
  */
 #include "maze_dqn_policy.h"
 
-#if MAZE_DQN_MODEL_ID != 0x426F304EUL
+#if MAZE_DQN_MODEL_ID != 0xB5C16D4AUL
 #error "This file and maze_dqn_policy.h are from different runs of tinyrl-gen. Copy the whole folder again."
 #endif
 
@@ -83,11 +83,10 @@ static maze_dqn_value_t to_value(int32_t sum)
     return (sum >> OUTPUT_SHIFT) + OUTPUT_OFFSET;
 }
 
-#define AT(array, offset) (*(const int16_t *)(const void *)((const char *)(array) + (offset)))
-
 static int32_t dot(const int16_t *weights, const int16_t *inputs, size_t count, int32_t sum)
 {
 #if defined(__thumb__)
+#define AT(array, offset) (*(const int16_t *)(const void *)((const char *)(array) + (offset)))
     /* One offset in bytes, counted down to zero, makes the shortest loop on a core with few registers. */
     size_t offset = count * sizeof *inputs;
 

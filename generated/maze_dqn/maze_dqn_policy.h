@@ -33,7 +33,7 @@ void maze_dqn_policy_values(maze_dqn_state_t state, maze_dqn_value_t values[MAZE
 
 /* The rest is shared between the generated files. Firmware has no need of it. */
 
-#define MAZE_DQN_MODEL_ID 0x426F304EUL /* each file checks it, so those of different runs cannot be mixed */
+#define MAZE_DQN_MODEL_ID 0xB5C16D4AUL /* each file checks it, so those of different runs cannot be mixed */
 
 /* An AVR keeps constants out of RAM only if it is told to, and then reads them with other instructions. */
 #if defined(__AVR__)

@@ -3,7 +3,7 @@
  */
 #include "maze_dqn_selftest.h"
 
-#if MAZE_DQN_MODEL_ID != 0x426F304EUL
+#if MAZE_DQN_MODEL_ID != 0xB5C16D4AUL
 #error "This file and maze_dqn_policy.h are from different runs of tinyrl-gen. Copy the whole folder again."
 #endif
 

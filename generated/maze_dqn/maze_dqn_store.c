@@ -3,7 +3,7 @@
  */
 #include "maze_dqn_store.h"
 
-#if MAZE_DQN_MODEL_ID != 0x426F304EUL
+#if MAZE_DQN_MODEL_ID != 0xB5C16D4AUL
 #error "This file and maze_dqn_policy.h are from different runs of tinyrl-gen. Copy the whole folder again."
 #endif
 
@@ -127,7 +127,7 @@ bool maze_dqn_store_save(const maze_dqn_store_t *store, const maze_dqn_learner_t
     if (newest == CURRENT || newest == UNREACHABLE) {
         return newest == CURRENT;
     }
-    for (size_t tries = newest == WHOLE; tries < slots; tries++) { /* never the slot of the last good save */
+    for (size_t tries = newest == WHOLE ? 1u : 0u; tries < slots; tries++) { /* never the slot of the last good save */
         pass.slot = pass.slot + 1u < slots ? pass.slot + 1u : 0u;
         pass.sequence = sequence;
         if (visit(&pass, store, true) == CURRENT && visit(&pass, store, false) == CURRENT && pass.sequence == sequence) {

@@ -1,6 +1,7 @@
 """Everything that the templates need to know about a model. They lay it out, and calculate nothing."""
 
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 from tinyrl_gen import fixed
@@ -125,6 +126,7 @@ def _network(model: Model, network: Network) -> Plan:
         "method": "Q-learning by gradient descent",
         "layers": layers,
         "dense": dense,
+        "blank_steps": [above for below, above in pairwise(layers) if above.blank_shift != below.blank_shift][::-1],
         "convolutions": list(zip(layers, shared_at, kept_at, strict=False)),
         "patch": patch,
         "unrolls_inputs": unrolls_inputs,
