@@ -7,11 +7,23 @@ import pytest
 from safety.states import rendered
 from support import needs
 from support.c import compiler
-from support.models import ANNEALING, REPLAY, alone, convolutional, frozen, learning, network, picture, table, tiles
+from support.models import (
+    ANNEALING,
+    FROZEN,
+    REPLAY,
+    alone,
+    convolutional,
+    frozen,
+    learning,
+    network,
+    picture,
+    table,
+    tiles,
+)
 from tinyrl_gen.emit import c_files
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.fixed import INT32_MAX, TANH_LIMIT
-from tinyrl_gen.model import Axis, Network
+from tinyrl_gen.model import Axis, Deployment, Network
 from tinyrl_gen.model.ranges import headroom
 from tinyrl_gen.model.validity import check_model
 from tinyrl_gen.toolchain.compiler import write_files
@@ -71,6 +83,8 @@ PROVED = {
     "dense": DENSE,
     "convolutional": CONVOLUTIONAL,
     "frozen": with_sum(INT32_MAX),
+    "padded and pooled": FROZEN["padded and pooled"],
+    "frozen for speed": replace(FROZEN["linear"], deployment=Deployment("cortex-m4", "speed", learner=False)),
 }
 TOO_LARGE = {
     "table": learning(TABLE, lookahead=3),

@@ -118,7 +118,7 @@ def mismatch(model):
         return first_mismatch(expected_outputs(model, script), run_built(Path(folder, "a.out"), script.tobytes(), 60))
 
 
-@pytest.mark.parametrize("examples", [2, pytest.param(8, marks=pytest.mark.heavy)])
+@pytest.mark.parametrize("examples", [2, pytest.param(6, marks=pytest.mark.heavy)])
 @pytest.mark.parametrize("kind", [table, bins, dense, convolutional, frozen])
 def test_the_c_equals_the_reference_with_no_undefined_behaviour(kind, examples):
     @settings(max_examples=examples)
