@@ -27,6 +27,7 @@ plot size: setup
 
 bench: setup .venv/bench.installed
 	$(BIN)/python benchmarks/decisions.py
+	$(BIN)/python benchmarks/commands.py
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/success.py
 	$(BIN)/python benchmarks/device.py
