@@ -66,6 +66,7 @@ def hair_splitter():
     return network, Scripted(script, Box(-1, 1, (2,)), np.float32([0, 1]), length=50)
 
 
+@pytest.mark.field_fault("outputs matched and the closed loop still failed")
 def test_a_width_that_loses_the_return_fails_and_auto_takes_a_wider_one(tmp_path):
     network, env = hair_splitter()
     path, options = saved_npz(network, tmp_path / "net.npz"), {"env": env, "learner": False, "out": tmp_path / "out"}
@@ -76,6 +77,7 @@ def test_a_width_that_loses_the_return_fails_and_auto_takes_a_wider_one(tmp_path
     assert (report.bits[0], report.returns.agent.mean) == (16, pytest.approx(50, abs=1))
 
 
+@pytest.mark.field_fault("a table trained with masks was run without them")
 def test_a_table_is_played_with_the_masks_of_its_environment(tmp_path):
     values = np.zeros((500, 6))
     values[:, 4] = 1  # picking up, which is seldom allowed
@@ -150,6 +152,7 @@ def test_a_model_that_does_not_match_gives_one_line(options, cause, tmp_path, mo
     assert cause in refusal("import", saved_npz(BALANCER, tmp_path / "pole.npz"), *options)
 
 
+@pytest.mark.field_fault("old files failed to load, or ran code")
 def test_damaged_and_hostile_files_give_one_line(tmp_path):
     whole, marker = saved_npz(BALANCER, tmp_path / "whole.npz").read_bytes(), tmp_path / "ran"
     nan = RealNetwork((RealLayer(np.full((2, 4), np.nan), np.zeros(2), "linear"),))
@@ -177,6 +180,7 @@ def test_damaged_and_hostile_files_give_one_line(tmp_path):
         ("lunarlander_state_dict.pth", "LunarLander-v3", 228.6, 4996),
     ],
 )
+@pytest.mark.field_fault("the critic, target network and optimiser were shipped too")
 def test_the_sample_models_keep_their_returns_and_ship_only_what_decides(file, identifier, published, floats, tmp_path):
     built = build("import", SAMPLES / "models" / file, "--env", identifier, out=tmp_path / "out")
     decide, env = (
@@ -223,6 +227,7 @@ def decisions(output, observations):
         ),
     ],
 )
+@pytest.mark.field_fault("only the network was exported")
 def test_the_c_does_all_that_predict_does(algorithm, observation, actions, details, tmp_path):
     model = frameworks.sb3_model(algorithm, frameworks.Spaces(observation, actions), **details)
     model.save(tmp_path / "model.zip")

@@ -11,6 +11,7 @@ ONE = 1024  # a table's value of 1.0
     "model", [table(1, 1), learning(network((1, 8, 1), "one_hot"), lookahead=4)], ids=["table", "dqn"]
 )
 @pytest.mark.parametrize(("outcome", "value"), [("TRUNCATED", 10), ("TERMINATED", None)])
+@pytest.mark.field_fault("a time limit was treated as the end")
 def test_a_time_limit_is_not_the_end(model, outcome, value):
     (learned,) = run_main(
         model,
@@ -26,12 +27,14 @@ def test_a_time_limit_is_not_the_end(model, outcome, value):
     assert learned == pytest.approx(value, abs=0.1) if value else learned < 5
 
 
+@pytest.mark.field_fault("the argmax started from 0")
 def test_with_all_values_negative_the_largest_allowed_one_wins():
     model = table(1, 4, weights=[-9, -1, -5, -3], state_masks=(0b1101,))
     body = "agent_init_trained(&learner, 1); show(agent_policy(0)); show(agent_greedy(&learner, 0));"
     assert run_main(model, body) == [3, 3]
 
 
+@pytest.mark.field_fault("ties always went to the first action")
 def test_ties_go_to_the_lowest_action_when_greedy_and_to_every_allowed_one_when_acting():
     model = learning(table(1, 5, state_masks=(0b10110,)), exploration_floor=0)
     policy, greedy, *acts = run_main(
@@ -46,6 +49,7 @@ def test_ties_go_to_the_lowest_action_when_greedy_and_to_every_allowed_one_when_
     assert (policy, greedy, set(acts)) == (1, 1, {1, 2, 4})
 
 
+@pytest.mark.field_fault("the target used the exploring action, or a forbidden one")
 def test_the_target_is_the_best_allowed_action_of_the_next_state():
     model = table(2, 3, weights=[0, 0, 0, 4 * ONE, 20 * ONE, 8 * ONE], discount=0.5, runtime_masks=True)
     learned = run_main(
@@ -62,6 +66,7 @@ def test_the_target_is_the_best_allowed_action_of_the_next_state():
     assert learned == [best * ONE * 0.5 / 4 for best in (8, 4, 20, 20)]  # an empty mask allows all
 
 
+@pytest.mark.field_fault("every output was pulled toward the target")
 def test_only_the_action_taken_has_an_error():
     body = """
         agent_init_trained(&learner, 1);
@@ -75,6 +80,7 @@ def test_only_the_action_taken_has_an_error():
 
 
 @pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.field_fault("values wrapped on overflow")
 def test_values_saturate(sign):
     learned = run_main(
         table(1, 1),

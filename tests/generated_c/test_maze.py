@@ -37,6 +37,7 @@ def test_the_policy_takes_shortest_paths_and_knows_their_values(built_maze):
         assert {to: values[to] for to in doors} == pytest.approx(doors, abs=tolerance)
 
 
+@pytest.mark.field_fault("defaults solved the task for some seeds only")
 def test_the_learner_finds_the_way_from_nothing_for_every_seed(built_maze):
     model = built_maze.saved.model
     p, steps = model.name, 2000 if isinstance(model.function, Table) else 20_000

@@ -36,6 +36,7 @@ def test_every_kind_of_model(model):
 
 @needs_arm
 @pytest.mark.parametrize("widths", [pytest.param((4096, 2, 2), marks=pytest.mark.heavy), (2, 4096, 2)])
+@pytest.mark.field_fault("an accumulator overflowed with many inputs")
 def test_extreme_weights_at_a_fan_in_of_4096(widths):
     assert_bit_exact(network(widths, spread=math.inf, deployment=TUNED))
 

@@ -78,6 +78,7 @@ def test_it_compiles_without_a_warning(deployments, command, sources, tmp_path):
         case(["m4"], "arm-none-eabi-gcc", *M4, "-O0"),
     ],
 )
+@pytest.mark.field_fault("it needed libc, libm or the generator")
 def test_it_links_with_libgcc_alone_and_has_no_floats_or_mutable_globals(deployments, command, sources, tmp_path):
     bare = ("-ffreestanding", "-nostdlib", "-Wl,-e,0")
     assert compiler(*command, *bare, *C99, *WARNINGS, *sources(*deployments), "-lgcc", cwd=tmp_path).stderr == ""
@@ -88,6 +89,7 @@ def test_it_links_with_libgcc_alone_and_has_no_floats_or_mutable_globals(deploym
 
 @needs("g++")
 @pytest.mark.parametrize("language", [("gcc", "-std=c99"), ("g++", "-std=c++11", "-xc++")], ids=["C", "C++"])
+@pytest.mark.field_fault("two models clashed, or a header failed twice or from C++")
 def test_two_models_share_a_program_with_their_headers_included_twice(language, tmp_path):
     files = c_files(replace(table(weights=range(12)), name="first")) | c_files(replace(network(), name="second"))
     assert compiler("gcc", "-c", *write_files(tmp_path, files), cwd=tmp_path).returncode == 0

@@ -62,6 +62,7 @@ def test_every_shortened_buffer_is_refused_and_never_read_past_its_end():
     assert results == [0] * save_size(MODEL) + [2]
 
 
+@pytest.mark.field_fault("erased flash or another layout loaded as weights")
 def test_blank_memory_another_layout_and_another_version_are_refused(firmware, tmp_path):
     foreign = Firmware(replace(MODEL, reward_fraction_bits=9), tmp_path).save(STATE)
     newer = b"TRL\2" + firmware.save(STATE)[4:-4]
@@ -99,6 +100,7 @@ def test_the_layout_id_ignores_weights_and_tuning():
 @pytest.mark.parametrize(
     "model", [ASSORTED["table"], ASSORTED["tiles with edges, masks and replay"], MODEL], ids=["table", "tiles", "dqn"]
 )
+@pytest.mark.field_fault("host and device computed differently")
 def test_n_steps_on_one_core_and_m_on_the_other_equal_n_plus_m_on_either(model, tmp_path):
     script, size, ffi = extremes(model, 200), save_size(model), cffi.FFI()
     script[["order", "argument"]][0] = Order.INIT_BLANK, 7

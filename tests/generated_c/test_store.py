@@ -53,6 +53,7 @@ def cut_at_every_byte(firmware, memory, new):
 
 
 @pytest.mark.parametrize(("slots", "earlier"), [(2, 0), (2, 1), (2, 2), (3, 4)])
+@pytest.mark.field_fault("a power cut while saving lost the old copy")
 def test_after_a_cut_at_any_byte_the_old_or_the_new_state_loads_and_saving_goes_on(firmware, blank, slots, earlier):
     old = (True, learner(earlier - 1)) if earlier else (False, firmware.untouched)
     loaded = []
@@ -77,6 +78,7 @@ def test_cut_after_cut_never_loses_the_state_that_last_loaded(firmware, blank):
     assert 50 < changes < 350
 
 
+@pytest.mark.field_fault("erased flash or another layout loaded as weights")
 def test_blank_memory_and_another_layout_are_refused_and_then_written_over(firmware, blank, tmp_path):
     erased, zeroed = blank(), blank()
     zeroed.cells[:] = bytes(len(zeroed.cells))
@@ -94,6 +96,7 @@ def test_any_flipped_bit_in_the_newest_slot_falls_back_to_the_one_before(firmwar
         memory.cells[cell] ^= 1 << bit
 
 
+@pytest.mark.field_fault("frequent saves wore out one sector")
 def test_writes_rotate(firmware, blank):
     memory = after_saves(firmware, blank(5), 20)
     per_save = 2 if memory.erase else 1
@@ -101,6 +104,7 @@ def test_writes_rotate(firmware, blank):
     assert max(memory.wear.values()) == 4 * per_save
 
 
+@pytest.mark.field_fault("frequent saves wore out one sector")
 def test_an_unchanged_state_is_not_written_but_any_changed_byte_and_an_older_state_are(firmware, blank):
     memory, state = after_saves(firmware, blank(), 2), bytearray(learner(1))
     wear = memory.wear.total()

@@ -198,6 +198,7 @@ def test_statistics_of_another_size_are_not_this_models(tmp_path):
         ("sac_pendulum.zip", "Pendulum-v1", -145.1),
     ],
 )
+@pytest.mark.field_fault("old files failed to load, or ran code")
 def test_a_sample_earns_its_published_return(name, env, expected):
     found, env, returns = read_model(MODELS / name), gymnasium.make(env), []
     for seed in range(3 if expected == 500 else 100):

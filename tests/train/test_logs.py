@@ -78,6 +78,7 @@ def test_the_report_gives_the_coverage_and_claims_no_return(built):
 
 
 @pytest.mark.parametrize("agent", ["table", "dqn"])
+@pytest.mark.field_fault("the user had logs and no simulator")
 def test_in_numbered_states_no_action_is_taken_that_the_log_does_not_show_there(learn, agent):
     rows = random_process(3000, seed=1, hidden=0.5, mean_reward=-5)  # so an untouched value of 0 would win
     policy = policy_of(learn(csv_text(HEADER, rows), agent=agent, steps=2000))

@@ -35,6 +35,7 @@ def real_values(model, state):
 
 
 @pytest.mark.parametrize("agent", ["table", "dqn"])
+@pytest.mark.field_fault("a time limit was treated as the end")
 def test_a_time_limit_is_not_the_end(agent):
     model = train(Scripted(lambda *_: (0, 1.0, False), length=5), agent=agent, discount=0.9, steps=20_000).model()
     assert real_values(model, 0) == pytest.approx([10, 10], abs=0.1)
@@ -53,6 +54,7 @@ def test_a_reward_that_random_play_never_met_gets_a_format_that_holds_it(prize):
     assert real_values(train(Scripted(late_prize), steps=30_000).model(), 0) == pytest.approx([0, prize], rel=0.02)
 
 
+@pytest.mark.field_fault("values wrapped on overflow")
 def test_saturated_values_are_reported():
     env = Scripted(lambda env, _: (0, 1e6 if env.steps > 16_000 else 1.0, False), length=5)
     assert train(env, steps=4000).history().training.saturated.keys() == {"rewards", "values"}
@@ -75,6 +77,7 @@ def test_the_units_of_observations_and_rewards_do_not_matter(scale, shift, gain,
     assert tinyrl_gen.build(env, out=tmp_path, hidden=16, steps=20_000).report.returns.agent.mean > 18 * gain
 
 
+@pytest.mark.field_fault("a table trained with masks was run without them")
 def test_masks_that_depend_on_the_state_alone_are_built_in_and_others_are_demanded():
     env = Scripted(lambda env, action: (1 - env.state, float(action), False), Discrete(2), actions=3, length=9)
     env.action_masks = lambda: [True, True, env.state == 1]

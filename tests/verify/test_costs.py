@@ -76,6 +76,7 @@ def stack_used(emulator, measured, called, arguments):
 
 @each_build
 @each_kind
+@pytest.mark.field_fault("the reported RAM left out the stack")
 def test_no_call_goes_deeper_than_the_reported_stack(kind, deployment, tmp_path):
     model, target = replace(MODELS[kind], deployment=deployment), TARGETS[deployment.target]
     objects, _, emulator = emulated(model, tmp_path)
