@@ -128,15 +128,19 @@ class Output:
         self._fitting_simulator(problem)
         return problem
 
-    def _seeded(self, options: Options) -> Options:
-        return options.over(Options(seed=self.saved.history.seed if self.saved.history else 0))
+    def _as_judged(self, options: Options) -> Options:
+        """With the model's own seed. A search promised its return only over a run as long as the report's."""
+        if not (history := self.saved.history):
+            return options
+        episodes = history.returns.agent.episodes if history.search and history.returns else None
+        return options.over(Options(seed=history.seed, episodes=episodes))
 
     def _play(self, report: Report, problem: Problem, options: Options) -> None:
-        report.returns = checks.measure_returns(self.saved.model, self._c_files(), problem, self._seeded(options))
+        report.returns = checks.measure_returns(self.saved.model, self._c_files(), problem, self._as_judged(options))
         checks.check_return(report, options)
 
     def _with_learner_tried(self, saved: Saved, options: Options) -> Saved:
-        problem, options = self._problem(None, options), self._seeded(options)
+        problem, options = self._problem(None, options), self._as_judged(options)
         assert problem.simulator and saved.history
         returns = saved.history.returns or checks.measure_returns(saved.model, c_files(saved.model), problem, options)
         assert returns

@@ -68,6 +68,7 @@ def test_a_budget_that_nothing_meets_gives_the_closest_and_keeps_the_search(tmp_
 
     built = build("fit", maze, "--min-return", -6, "--flash", closest.flash, "--time", 0.001)
     assert built.report["returns"]["agent"]["mean"] == -6
+    assert tinyrl_gen.load(built.folder).eval().returns.agent.episodes == 200
     assert built.report["training"]["stopped"] == "nothing smaller is possible"
     assert built.report["search"]["front"][0]["flash"] == closest.flash
     assert (built.folder / "front.png").is_file()
