@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import sys
 
 import gymnasium
 import numpy as np
@@ -43,6 +44,12 @@ def test_bad_input_is_one_line(problem, options, words, tmp_path):
     assert words in line
     assert "s3cret" not in line
     assert not list(tmp_path.iterdir())
+
+
+def test_a_missing_driver_is_named_as_pip_knows_it(monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "MySQLdb", None)
+    line = refusal("fit", diagonal(tmp_path), "--min-return", 1, "--storage", "mysql://me@127.0.0.1:1/db")
+    assert line.endswith("pip install mysqlclient")
 
 
 def test_a_log_and_an_image_are_refused_by_name(tmp_path):

@@ -22,6 +22,7 @@ from tinyrl_gen.errors import InputError
 HEARTBEAT, GRACE = 2, 15  # seconds between a trial's signs of life, and without one before it counts as lost
 FIRST_RUNG = 9  # rounds: a student's distillation, and a little direct search
 OPENING_TRIES = 5
+PACKAGES = {"psycopg2": "'tinyrl-gen[postgresql]'", "mysqldb": "mysqlclient"}  # of the default drivers
 
 
 @dataclass(frozen=True)
@@ -69,9 +70,8 @@ class Storage:
             with warnings.catch_warnings(action="ignore", category=ExperimentalWarning):
                 return RDBStorage(address, self._engine(), heartbeat_interval=HEARTBEAT, grace_period=GRACE)
         except ImportError:
-            is_ours = self.url.drivername == "postgresql+psycopg2"
-            driver = "'tinyrl-gen[postgresql]'" if is_ours else self.url.get_driver_name()
-            raise InputError(f"--storage needs a package that is missing: pip install {driver}") from None
+            package = PACKAGES.get(driver := self.url.get_driver_name(), driver)
+            raise InputError(f"--storage needs a package that is missing: pip install {package}") from None
         except (SQLAlchemyError, StorageInternalError, RuntimeError, AssertionError, ValueError) as error:
             is_race = isinstance(error, IntegrityError | AssertionError) or "already exists" in str(error)
             if not (is_race and tries):  # another process may be making the tables
