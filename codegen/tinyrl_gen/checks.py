@@ -37,6 +37,8 @@ def check_parity(report: Report, saved: Saved, files: dict[str, str], chosen: Ta
     script = full_script(model, saved.recording)
     expected = expected_outputs(model, script)
     report.cores = check_cores(model, files, script, expected, report.deployment.target, chosen)
+    if chosen and not chosen.measures and report.cores[chosen.name].linked:
+        report.warnings.append(f"the sizes on {chosen.name} are from {chosen.tool_prefix}gcc, without --cc or --cflags")
     taken = len(np.unique(expected["action" if model.action_ranges else "policy"], axis=0))
     report.coverage = Coverage(len(script), len(saved.recording), taken, model.actions.count)
     failed = {name: core.parity.detail for name, core in report.builds.items() if core.parity.status == "failed"}

@@ -21,8 +21,9 @@ from tinyrl_gen.report.report import Report
 from tinyrl_gen.runners import views
 from tinyrl_gen.runners.agents import as_firmware, frozen_policy
 from tinyrl_gen.saved import Saved
-from tinyrl_gen.targets import TARGETS, Target
+from tinyrl_gen.targets import HOST, TARGETS, Target
 from tinyrl_gen.toolchain.chosen import chosen_compiler
+from tinyrl_gen.toolchain.compiler import missing_compiler
 from tinyrl_gen.train.survey import explore
 from tinyrl_gen.train.trial import try_learner
 from tinyrl_gen.verify.selftest import shipped_c_files
@@ -100,7 +101,10 @@ class Output:
         return _passed(report)
 
     def size(self, **given: Any) -> Report:
-        return _passed(self._measured(Options.parse(given).only("size", "target flash ram"), text=False))
+        report = self._measured(Options.parse(given).only("size", "target flash ram"), text=False)
+        if missing := missing_compiler(target := TARGETS[report.deployment.target]):
+            report.warnings.append(f"nothing was sized for {target.name}: {missing}")
+        return _passed(report)
 
     def eval(self, env: Named | None = None, **given: Any) -> Report:
         report, options = (
@@ -137,6 +141,8 @@ class Output:
 
     def _play(self, report: Report, problem: Problem, options: Options) -> None:
         report.returns = checks.measure_returns(self.saved.model, self._c_files(), problem, self._as_judged(options))
+        if missing := missing_compiler(HOST):
+            report.warnings.append(f"the C on disk was not played: {missing}")
         checks.check_return(report, options)
 
     def _with_learner_tried(self, saved: Saved, options: Options) -> Saved:

@@ -142,3 +142,11 @@ def test_help_from_the_checkout_imports_nothing_heavy():
     )
     assert "verify" in ran.stdout
     assert "numpy" not in ran.stderr
+
+
+def test_with_no_compiler_each_command_says_what_it_could_not_do(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    monkeypatch.setenv("COLUMNS", "200")
+    assert run("maze", "--steps", 50, "--episodes", 2, "--no-learner").stderr.count("slower: gcc is missing") == 1
+    assert "not played: gcc is missing (apt install gcc)" in run("eval", "generated/maze", "--episodes", 2).stdout
+    assert "nothing was sized for cortex-m0plus: arm-none-eabi-gcc is missing" in run("size", "generated/maze").stdout

@@ -39,6 +39,13 @@ def test_budgets_are_for_their_flags(maze):
         maze.verify(cflags="-O0", flash=flash)
 
 
+@needs_arm
+@needs("clang")
+def test_sizes_that_are_not_their_compilers_say_so(maze):
+    (warning,) = maze.verify(cc="clang", cflags="--target=thumbv6m-none-eabi").warnings
+    assert "sizes on cortex-m0plus are from arm-none-eabi-gcc" in warning
+
+
 def test_flags_that_change_a_result_fail(maze, tmp_path):
     header = tmp_path / "narrow sums.h"
     header.write_text("#include <stdint.h>\n#undef UINT32_C\n#define UINT32_C(number) (uint16_t)number##u\n")
