@@ -44,6 +44,11 @@ GRAPHS = {
     "two linear layers": ((4,), 1, [FIRST, ("Gemm", -1, normal(3, 5), {"transB": 1, "alpha": 0.5})]),
     "scaled input": ((4,), 1, [("Sub", normal(4), "x"), ("Div", -1, normal(4)), clip(-1, -1.0, 2.0), dense(-1, 4, 3)]),
     "picked inputs": ((4,), 1, [("Gather", "x", [3, 0, 0], {"axis": 1}), dense(-1, 3, 3)]),
+    "a constant as flags": (
+        (4,),
+        1,
+        [FIRST, ("Cast", np.arange(5) / 2, {"to": 9}), ("Cast", -1, {"to": 1}), ("Mul", 0, -1)],
+    ),
     "tanh of the input": ((4,), 2, [("Tanh", "x"), dense(-1, 4, 3)]),
     "relu then a cap": ((4,), 2, [FIRST, RELU, ("Min", -1, 0.5), dense(-1, 5, 3)]),
     "a cap alone": ((4,), 2, [FIRST, ("Min", -1, 0.5), dense(-1, 5, 3)]),
@@ -107,6 +112,29 @@ def test_a_last_step_that_keeps_the_best_action_is_dropped(last, is_actor, tmp_p
     assert (found.is_actor, found.actions.n) == (is_actor, 5)
 
 
+@pytest.mark.parametrize("attributes", [{}, {"axis": 0}])
+def test_a_softmax_is_over_the_axes_that_its_opset_gives_it(attributes, tmp_path):
+    steps = [FIRST, ("Reshape", -1, [1, 5, 1]), ("Softmax", -1, attributes)]
+    assert read_model(write_onnx(tmp_path / "old.onnx", (1, 4), steps, opset=12)).actions.n == 5
+    assert "all the outputs" in import_refusal(write_onnx(tmp_path / "new.onnx", (1, 4), steps, opset=13))
+
+
+def test_log_probabilities_may_be_over_several_axes_but_not_over_none(tmp_path):
+    def graph(*axes, **attributes):
+        steps = [FIRST, ("ReduceLogSumExp", -1, *axes, attributes), ("Sub", 0, 1)]
+        return write_onnx(tmp_path / "model.onnx", (1, 4), steps, opset=18)
+
+    assert read_model(graph([0, 1])).is_actor
+    assert "all the outputs" in import_refusal(graph(noop_with_empty_axes=1))
+
+
+def test_an_optional_output_with_no_name_is_left_out(tmp_path):
+    model = onnx.load(path := write_onnx(tmp_path / "model.onnx", (1, 4), [FIRST, norm(5)]))
+    model.graph.node[-1].output.extend(["", ""])
+    onnx.save(model, path)
+    assert read_model(path).function.outputs == 5
+
+
 def test_only_the_action_is_followed(tmp_path):
     steps = [FIRST, RELU, ("Elu", 1), dense(2, 5, 1), dense(1, 5, 3), dense(1, 5, 3)]
     found = read_model(write_onnx(tmp_path / "a.onnx", (1, 4), steps, {"one": 3, "two": 4}))
@@ -123,6 +151,9 @@ def test_only_the_action_is_followed(tmp_path):
         ((4,), [FIRST, ("Softmax", -1), dense(-1, 5, 3)], "after a Softmax"),
         ((4,), [FIRST, ("Softmax", -1, {"axis": 0})], "all the outputs"),
         ((4,), [FIRST, ("Cast", -1, {"to": 7})], "to an integer"),
+        ((4,), [FIRST, ("ArgMax", -1, {"axis": 1, "select_last_index": 1})], "select_last_index"),
+        ((4,), [("Div", "x", [2]), ("Cast", -1, {"to": 1}), dense(-1, 4, 3)], "on integers"),
+        (MAP, [("Pad", "x", [0, 0, -1, 0, 0, 0, 0, 0]), conv(-1, 3, 2, 3, 3, pads=[1] * 4)], "only as zeros around"),
         ((4,), [FIRST, ("Mul", -1, -1)], "operator Mul"),
         ((4,), [dense("x", 4, 4), RELU, ("Add", -1, "x")], "skip connections"),
         ((4,), [FIRST, ("Dropout", -1, 0.5, np.array(True))], "training mode"),

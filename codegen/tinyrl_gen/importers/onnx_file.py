@@ -15,14 +15,16 @@ from tinyrl_gen.importers.onnx_wire import check_parts
 from tinyrl_gen.importers.signals import MOST_STORED, check_size
 
 OWN_DOMAINS = ("", "ai.onnx")
+OLDEST_OPSET = 7
 
 
 @dataclass(frozen=True, eq=False)
 class Node:
     operator: str
     inputs: tuple[str, ...]  # "" for an optional one that is left out
-    outputs: tuple[str, ...]
+    outputs: tuple[str, ...]  # likewise
     attributes: dict[str, Any]
+    opset: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +59,9 @@ def read_graph(content: bytes, folder: Path | None) -> Graph:
     graph, sizes = model.graph, []
     if not (graph.node and graph.output and model.opset_import):
         raise ValueError("it has no whole graph")
-    if any(opset.domain in OWN_DOMAINS and opset.version < 7 for opset in model.opset_import):
-        raise InputError("its opset is older than 7: export it again")
+    opset = min((entry.version for entry in model.opset_import if entry.domain in OWN_DOMAINS), default=OLDEST_OPSET)
+    if opset < OLDEST_OPSET:
+        raise InputError(f"its opset is older than {OLDEST_OPSET}: export it again")
 
     def array(tensor: Any) -> NDArray[Any]:
         if tensor.data_location == onnx.TensorProto.EXTERNAL:
@@ -79,6 +82,7 @@ def read_graph(content: bytes, folder: Path | None) -> Graph:
             tuple(node.input),
             tuple(node.output),
             {entry.name: attribute(entry) for entry in node.attribute},
+            opset,
         )
         for node in graph.node
     )

@@ -1,7 +1,7 @@
 """What each ONNX operator does to constants and to signals."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
@@ -14,7 +14,7 @@ from tinyrl_gen.importers.onnx_file import Node
 from tinyrl_gen.importers.onnx_windows import WINDOWS, Padded
 from tinyrl_gen.importers.signals import Signal, check_size
 
-FLOAT_TYPES = {1, 10, 11, 16}  # as TensorProto numbers them
+FLOAT_TYPES, BOOL_TYPE = {1, 10, 11, 16}, 9  # as TensorProto numbers them
 ARITHMETIC: dict[str, Any] = {"Add": np.add, "Sub": np.subtract, "Mul": np.multiply, "Div": np.divide, "Pow": np.power}
 ARITHMETIC |= {"Neg": np.negative, "Sqrt": np.sqrt, "Exp": np.exp, "Log": np.log, "Reciprocal": np.reciprocal}
 ARITHMETIC |= {"Min": np.minimum, "Max": np.maximum, "Equal": np.equal, "Where": np.where}
@@ -86,6 +86,8 @@ def _constant(node: Node, inputs: list[Any]) -> Any:
             found = next(iter(node.attributes.values()))
         case "ConstantOfShape":
             found = _expanded(node.attributes.get("value", np.zeros(1)).reshape(()), inputs[0])
+        case "Cast" if node.attributes["to"] == BOOL_TYPE:
+            found = inputs[0] != 0
         case "Cast":
             found = inputs[0].astype(np.float64 if node.attributes["to"] in FLOAT_TYPES else np.int64)
         case "Concat":
@@ -165,6 +167,8 @@ def _combined(node: Node, inputs: list[Any]) -> Signal:
                 return signals.scaled(signal, 1, -constant) if is_first else signals.scaled(signal, -1, constant)
             case "Mul":
                 return signals.scaled(signal, constant)
+            case "Div" if inputs[is_first].dtype.kind != "f":
+                raise unsupported(node, " on integers, which it truncates")
             case "Div" if is_first:
                 return signals.scaled(signal, 1 / constant)
             case "Min":
@@ -183,7 +187,7 @@ def _gemm(node: Node, signal: Signal, weights: Any, biases: Any = None) -> Signa
 
 
 def _batch_norm(node: Node, signal: Signal, *statistics: Any) -> Signal:
-    if node.attributes.get("training_mode") or len(node.outputs) > 1:
+    if node.attributes.get("training_mode") or any(node.outputs[1:]):
         raise InputError("it was exported with BatchNormalization in training mode: call eval() before exporting")
     scale, shift, mean, variance = (
         signals.floats(part).reshape(-1, *[1] * len(signal.shape[2:])) for part in statistics
@@ -207,24 +211,34 @@ def _cast(node: Node, signal: Signal) -> Signal:
     return signal
 
 
+def _reduced_axes(node: Node, signal: Signal, given: Any) -> tuple[int, ...]:
+    every = tuple(range(len(signal.shape)))
+    if node.operator == "GlobalAveragePool":
+        return every[2:]
+    return _axes(node, given) or (() if node.attributes.get("noop_with_empty_axes") else every)
+
+
 def _reduce(node: Node, signal: Signal, axes: Any = None) -> Signal:
     """A sum or a mean."""
-    every = tuple(range(len(signal.shape)))
-    axes = every[2:] if node.operator == "GlobalAveragePool" else _axes(node, axes)
-    axes = axes or (() if node.attributes.get("noop_with_empty_axes") else every)
+    axes = _reduced_axes(node, signal, axes)
     total = branches.summed(signal, axes)
     if node.operator != "ReduceSum":
         total = signals.scaled(total, total.places.size / signal.places.size)
     return total if node.attributes.get("keepdims", 1) else signals.moved(total, lambda items: items.squeeze(axes))
 
 
-def _check_scores(node: Node, shape: tuple[int, ...], axis: int) -> None:
-    if not 1 < shape[axis] == math.prod(shape):
+def _check_scores(node: Node, shape: tuple[int, ...], *axes: int) -> None:
+    if not 1 < math.prod(shape[axis] for axis in axes) == math.prod(shape):
         raise unsupported(node, " unless it is over all the outputs")
 
 
+def _softmax_axes(node: Node, rank: int) -> Sequence[int]:
+    """Before opset 13 it has another default, and takes in every later axis too."""
+    return range(rank)[node.attributes.get("axis", 1) :] if node.opset < 13 else [node.attributes.get("axis", -1)]
+
+
 def _log_total(node: Node, signal: Signal, axes: Any = None) -> LogTotal:
-    _check_scores(node, signal.shape, (_axes(node, axes) or (-1,))[0])
+    _check_scores(node, signal.shape, *_reduced_axes(node, signal, axes))
     return LogTotal(signal, (1,) * len(signal.shape))
 
 
@@ -241,9 +255,11 @@ def _after_choice(node: Node, choice: Choice, more: list[Any]) -> Choice:
     if name in ("Exp", "Log") and not choice.is_index:
         return choice
     if name in ("Softmax", "LogSoftmax"):
-        _check_scores(node, choice.shape, attributes.get("axis", -1))
+        _check_scores(node, choice.shape, *_softmax_axes(node, len(choice.shape)))
         return replace(choice, is_policy=True)
     if name == "ArgMax":
+        if attributes.get("select_last_index"):
+            raise unsupported(node, " with select_last_index, since the C gives a tie to the first action")
         _check_scores(node, choice.shape, axis := attributes.get("axis", 0))
         shape = stand_in.sum(axis, keepdims=bool(attributes.get("keepdims", 1))).shape
         return replace(choice, shape=shape, is_index=True)

@@ -40,7 +40,7 @@ def _pad(node: Node, signal: Signal, pads: Any = None, value: Any = None, axes: 
     if not widths.any():
         return signal
     is_zeros = attributes.get("mode", b"constant") == b"constant" and not attributes.get("value", value)
-    if not (is_zeros and isinstance(signal, Signal)) or widths.shape[1] > 4:
+    if not (is_zeros and isinstance(signal, Signal)) or widths.shape[1] > 4 or widths.min() < 0:
         raise InputError(ONLY_AROUND)
     return Padded(signal, widths)
 
