@@ -6,6 +6,7 @@ INT16_MAX = 2**15 - 1
 INT32_MAX = 2**31 - 1
 
 DISCOUNT_BITS = 14
+LONGEST_DISCOUNT = 1 - 2**-DISCOUNT_BITS  # short of 1
 PROBABILITY_BITS = 16
 MASTER_BITS = 14  # what a master weight holds below the last place of its 16-bit weight
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from tinyrl_gen.errors import InputError
-from tinyrl_gen.fixed import DISCOUNT_BITS, to_fixed
+from tinyrl_gen.fixed import DISCOUNT_BITS, LONGEST_DISCOUNT, to_fixed
 from tinyrl_gen.model import Deployment
 from tinyrl_gen.model.image import MOST_DOWNSCALE
 from tinyrl_gen.model.model import Goal as Goal
@@ -38,7 +38,7 @@ def _cells(cells: Any) -> Any:
 
 def _discount(discount: float) -> float:
     if discount < 1 and to_fixed(discount, DISCOUNT_BITS) == 1 << DISCOUNT_BITS:
-        raise ValueError(f"it would round to 1 in the C: give 1, or at most {1 - 2**-DISCOUNT_BITS:.5f}")
+        raise ValueError(f"it would round to 1 in the C: give 1, or at most {LONGEST_DISCOUNT:.5f}")
     return discount
 
 

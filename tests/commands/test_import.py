@@ -16,6 +16,7 @@ from tinyrl_gen.importers import Imported
 from tinyrl_gen.model import Window
 from tinyrl_gen.model.sweep import Sweep
 from tinyrl_gen.options import Options
+from tinyrl_gen.porting.matching import matched
 from tinyrl_gen.porting.port import port
 from tinyrl_gen.real import RealLayer, RealNetwork
 from tinyrl_gen.runners.agents import frozen_policy
@@ -49,6 +50,22 @@ def test_with_no_environment_it_takes_16_bits_and_says_that_the_return_was_not_c
     assert "not checked" in built.printed
     assert np.mean(list(map(built.policy(), seen)) == network(seen).argmax(axis=1)) > 0.99
     assert "leave out --learner" in refusal("emit", built.folder, "--learner", out=tmp_path / "again")
+
+
+@pytest.mark.parametrize(
+    ("gamma", "taken", "note"), [(0.99999, 1 - 2**-14, "0.99994"), (1.0, 1, None), (1.5, 0.99, "give --discount")]
+)
+def test_a_recorded_discount_that_the_learner_cannot_hold_is_noted(gamma, taken, note):
+    ported = port(Imported(np.eye(2), discount=gamma), "table", None, None, Options())
+    assert ported.model.discount == round(taken * 2**14)
+    assert [note in found for found in ported.notes] == [True] * bool(note)
+
+
+def test_the_parts_of_a_dict_are_matched_by_name():
+    parts = [("a", Box(-1, 1, (1,))), ("b", Box(-1, 1, (2,)))]
+    network, seen = random_network(3, 4, 2), uniform(8, 3)
+    original = matched(Imported(network, Dict(parts)), open_problem(Scripted(None, Dict(parts[::-1]))))
+    assert original.outputs(seen[:, [1, 2, 0]]) == pytest.approx(network(seen))
 
 
 def hair_splitter():

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import NDArray
 
 from tinyrl_gen.envs.problem import Problem
 from tinyrl_gen.envs.returns import measure
@@ -40,8 +41,8 @@ def matched(imported: Imported, problem: Problem | None) -> Original:
         raise InputError(f"the model takes {declared}, and the environment gives {space}: name its own with --env")
     if isinstance(observation, Discrete) and inputs > MOST_ONE_HOT:
         raise InputError(f"the network takes {inputs:,} states, and the limit is {MOST_ONE_HOT:,}")
-    if imported.planar and declared is not None and declared.shape and declared.shape == getattr(space, "shape", None):
-        function = _taking_planes(function, declared.shape[0])
+    if (order := _input_order(imported, space, inputs)) is not None:
+        function = _reordered(function, order)
     return replace(original, function=function, observation=observation)
 
 
@@ -115,8 +116,19 @@ def _declared(space: spaces.Space[Any] | None, inputs: int) -> Discrete | Sensor
     return (Sensor(),) * inputs if space is None else vector_reader(space).description
 
 
-def _taking_planes(network: RealNetwork, planes: int) -> RealNetwork:
-    """A dense network on an image has no need of its pixels side by side."""
-    order, (first, *others) = np.arange(network.inputs).reshape(-1, planes).T.ravel(), network.layers
+def _input_order(imported: Imported, given: spaces.Space[Any] | None, inputs: int) -> NDArray[np.intp] | None:
+    """Which input each element of an observation is, if they may be in another order."""
+    declared = imported.observation
+    if isinstance(declared, spaces.Dict) and isinstance(given, spaces.Dict) and set(declared) == set(given):
+        ends = np.cumsum([spaces.flatdim(part) for part in declared.values()])
+        places = dict(zip(declared, np.split(np.arange(inputs), ends[:-1]), strict=True))
+        return np.concatenate([places[key] for key in given])  # Stable-Baselines3 takes the parts by name
+    if imported.planar and declared is not None and declared.shape and declared.shape == getattr(given, "shape", None):
+        return np.arange(inputs).reshape(-1, declared.shape[0]).T.ravel()  # only convolutions need pixels side by side
+    return None
+
+
+def _reordered(network: RealNetwork, order: NDArray[np.intp]) -> RealNetwork:
+    first, *others = network.layers
     low, high = (np.broadcast_to(bound, network.inputs)[order] for bound in (network.low, network.high))
     return replace(network, layers=(replace(first, weights=first.weights[:, order]), *others), low=low, high=high)

@@ -13,7 +13,7 @@ from tinyrl_gen.envs.problem import Problem
 from tinyrl_gen.envs.returns import derive_seed
 from tinyrl_gen.envs.simulator import Simulator
 from tinyrl_gen.errors import InputError
-from tinyrl_gen.fixed import DISCOUNT_BITS, to_fixed
+from tinyrl_gen.fixed import DISCOUNT_BITS, LONGEST_DISCOUNT, to_fixed
 from tinyrl_gen.importers import Imported
 from tinyrl_gen.model import Deployment, Discrete, Frozen, Image, Model, Settings, Table, Vector
 from tinyrl_gen.options import Options
@@ -65,14 +65,14 @@ def port(
     original = with_layout_played(original, simulator) if simulator else original
     porter = _Porter(original, simulator, explored, options)
     is_masked = bool(problem and problem.simulator and problem.simulator.masked)
-    discount = imported.discount if options.discount is None else options.discount
+    discount, discount_notes = _discount(imported.discount) if options.discount is None else (options.discount, [])
     blank = Model(
         name,
         Discrete(1),
         original.actions,
         Frozen("vector", ()),
         reward_fraction_bits=0,
-        discount=to_fixed(USUAL_DISCOUNT if discount is None else discount, DISCOUNT_BITS),
+        discount=to_fixed(discount, DISCOUNT_BITS),
         settings=UNCHOSEN,
         weights=(),
         runtime_masks=is_masked and original.ranges is None,
@@ -90,9 +90,23 @@ def port(
     notes = [*imported.notes, *original.notes, *found.notes]
     if found.quantizer and found.model.channels and not simulator and given is None:
         notes += ["It is calibrated on its declared bounds. If readings use little of those, give --calibration."]
-    if found.model.deployment.learner and discount is None:
-        notes += [f"The learner takes the discount to be {USUAL_DISCOUNT}: give --discount if it was another."]
+    if found.model.deployment.learner:
+        notes += discount_notes
     return replace(found, notes=tuple(notes))
+
+
+def _discount(recorded: float | None) -> tuple[float, list[str]]:
+    """The learner's, with a note if it is not the one that the model records."""
+    if recorded is None or not 0 <= recorded <= 1:
+        return USUAL_DISCOUNT, [
+            f"The learner takes the discount to be {USUAL_DISCOUNT}: give --discount if it was another."
+        ]
+    if LONGEST_DISCOUNT < recorded < 1:
+        note = (
+            f"The learner takes the discount to be {LONGEST_DISCOUNT:.5f}, the nearest to {recorded} that is below 1."
+        )
+        return LONGEST_DISCOUNT, [note]
+    return recorded, []
 
 
 @dataclass(frozen=True)
