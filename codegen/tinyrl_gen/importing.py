@@ -10,6 +10,7 @@ from gymnasium.spaces import Box, Discrete
 from numpy.typing import ArrayLike
 
 from tinyrl_gen.envs.catalog import Named, open_problem
+from tinyrl_gen.envs.closing import closing_envs
 from tinyrl_gen.envs.problem import Problem, identifier_from
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.importers import Imported, read_model, read_observations
@@ -27,6 +28,7 @@ from tinyrl_gen.verify.script import recording
 OPTIONS = "name seed discount goal target optimize bits learner arduino flash ram min_return episodes"
 
 
+@closing_envs()
 def import_model(
     model: object,
     *,

@@ -11,7 +11,7 @@ from typing import Any
 from tinyrl_gen import checks, folder
 from tinyrl_gen.emit import c_file_names, c_files, library, render, shipped_file_names
 from tinyrl_gen.envs import sources
-from tinyrl_gen.envs.catalog import Named, open_problem, rendering, reopen
+from tinyrl_gen.envs.catalog import Named, open_problem, reopen
 from tinyrl_gen.envs.problem import Problem
 from tinyrl_gen.envs.simulator import Simulator
 from tinyrl_gen.errors import CheckError, InputError
@@ -157,7 +157,9 @@ class Output:
         from tinyrl_gen.report.plots.animation import animation
 
         try:
-            simulator = self._fitting_simulator(rendering(self._own_problem() if env is None else open_problem(env)))
+            simulator = self._fitting_simulator(
+                sources.rendering(self._own_problem() if env is None else open_problem(env))
+            )
             with as_firmware(simulator, self.saved.model):
                 film = animation(simulator, frozen_policy(self.saved.model, self._c_files())[0])
         except InputError as error:

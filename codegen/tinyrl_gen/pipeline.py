@@ -9,6 +9,7 @@ from tinyrl_gen.checkpoints import Checkpoints
 from tinyrl_gen.emit import c_files
 from tinyrl_gen.envs import sources
 from tinyrl_gen.envs.catalog import Named, example_folder, open_problem
+from tinyrl_gen.envs.closing import closing_envs
 from tinyrl_gen.envs.problem import Problem
 from tinyrl_gen.errors import CheckError, InputError
 from tinyrl_gen.model import Model
@@ -27,6 +28,7 @@ from tinyrl_gen.verify.cores import size_core
 from tinyrl_gen.verify.script import recording
 
 
+@closing_envs()
 def build(problem: Named, *, out: Location | None = None, progress: Progress | None = None, **given: Any) -> Output:
     """Trains, emits, verifies, sizes and plots. The keywords are the command line's options."""
     options = Options.parse(given)

@@ -2,12 +2,15 @@
 
 import numpy as np
 import pytest
+import tinyrl_gen
 from gymnasium.spaces import Box, Discrete
 from gymnasium.wrappers import RecordEpisodeStatistics, TimeLimit
+from support.builds import written
 from support.envs import Scripted
-from tinyrl_gen.envs.catalog import open_problem, rendering
+from tinyrl_gen.envs.catalog import open_problem
 from tinyrl_gen.envs.experience import rollout
 from tinyrl_gen.envs.simulator import RUNNING, TERMINATED, Simulator
+from tinyrl_gen.envs.sources import rendering
 
 
 @pytest.mark.parametrize("kind", [np.int64, np.array, np.atleast_1d])
@@ -51,3 +54,52 @@ def test_a_continuous_action_lies_within_its_space():
 def test_a_registered_environment_learns_its_render_mode_as_it_is_made():
     simulator = rendering(open_problem("CartPole-v1")).simulator
     assert simulator.env.spec.kwargs == {"render_mode": "rgb_array"}
+
+
+DEVICE = """
+from pathlib import Path
+
+from tinyrl_gen.envs.rooms import SixRooms
+
+
+class Device(SixRooms):
+    metadata = {"render_modes": ["rgb_array"]}
+
+    def __init__(self, render_mode=None, jams=False):
+        super().__init__()
+        self.made_for, self.jams = render_mode, jams
+
+    def close(self):
+        with Path(__file__).with_name("closed").open("a") as file:
+            file.write("x")
+        assert not self.jams, "it is stuck"
+"""
+
+
+@pytest.fixture
+def device(problem_file, tmp_path):
+    written(tmp_path / "device.py", DEVICE)
+    return lambda more="": problem_file(f'[environment]\npython = "device.py:Device"\nepisode_limit = 7\n{more}')
+
+
+def test_that_of_a_problem_file_learns_it_too(device, problem_file):
+    simulator = rendering(open_problem(device())).simulator
+    assert (simulator.env.made_for, simulator.episode_limit) == ("rgb_array", 7)
+    path = problem_file('[environment]\ngymnasium = "FrozenLake-v1"\nargs = { is_slippery = false }')
+    assert {"render_mode": "rgb_array", "is_slippery": False}.items() <= rendering(
+        open_problem(path)
+    ).simulator.env.spec.kwargs.items()
+
+
+def test_an_environment_is_closed_though_the_run_and_the_closing_fail(device, tmp_path, caplog):
+    with pytest.raises(tinyrl_gen.InputError, match="no class or function"):
+        tinyrl_gen.build(device('rule = "device.py:none"\nargs = { jams = true }'))
+    assert (tmp_path / "closed").read_text() == "x"
+    assert "failed to close: AssertionError: it is stuck" in caplog.text
+
+
+def test_the_callers_own_environment_stays_open():
+    env = Scripted(None)
+    env.close = lambda: pytest.fail("it was closed")
+    with pytest.raises(tinyrl_gen.InputError, match="maze file"):
+        tinyrl_gen.build(env, goal=(0, 0))

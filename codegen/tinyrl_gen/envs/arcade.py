@@ -1,11 +1,8 @@
 """Atari games, which are learned from other rewards and episodes than those that they are scored on."""
 
-from typing import Any
-
-import gymnasium
 import numpy as np
 
-from tinyrl_gen.envs.simulator import RUNNING, TERMINATED, Mask, Seen, Simulator
+from tinyrl_gen.envs.simulator import RUNNING, TERMINATED, Env, Mask, Seen, Simulator
 
 LONGEST_GAME = 27_000  # steps: half an hour
 LONGEST_DROUGHT = 1000  # steps without a reward, after which the game is cut short
@@ -18,7 +15,7 @@ class Arcade(Simulator):
     It gets an end at a standstill too: a greedy policy would repeat that action for ever, so it is worth nothing.
     """
 
-    def __init__(self, env: gymnasium.Env[Any, Any], episode_limit: int = 0) -> None:
+    def __init__(self, env: Env, episode_limit: int = 0) -> None:
         super().__init__(env, episode_limit or LONGEST_GAME)
         self._lives_left = env.get_wrapper_attr("ale").lives
 

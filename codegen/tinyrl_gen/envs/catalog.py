@@ -10,11 +10,12 @@ import gymnasium
 from tinyrl_gen.envs import sources
 from tinyrl_gen.envs.described import from_problem_file
 from tinyrl_gen.envs.problem import Problem
+from tinyrl_gen.envs.simulator import Env
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.formats.log import Columns
 from tinyrl_gen.options import Goals
 
-Named = str | os.PathLike[str] | sources.Env
+Named = str | os.PathLike[str] | Env
 
 EXAMPLES = ("thermostat", "solar", "radio")
 MAZE_SUFFIXES, LOG_SUFFIXES = (".txt", ".map", ".maz", ".maze"), (".csv", ".tsv", ".log")
@@ -44,14 +45,6 @@ def reopen(source: str | None) -> Problem:
     if source is None or not (source in (sources.SIX_ROOMS, *EXAMPLES) or sources.is_registered(source)):
         raise InputError("a saved model never opens your own code or files: name the problem with --env")
     return open_problem(source)
-
-
-def rendering(problem: Problem) -> Problem:
-    """Gymnasium fixes the render mode as it makes an environment, so a registered one is made again."""
-    modes = problem.simulator.env.metadata.get("render_modes", ()) if problem.simulator else ()
-    if "rgb_array" in modes and problem.source and sources.is_registered(problem.source):
-        return sources.from_id(problem.source, render_mode="rgb_array")
-    return problem
 
 
 def example_folder(name: str) -> Path:

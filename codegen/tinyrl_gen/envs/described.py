@@ -1,20 +1,14 @@
 """Opens the problem that a problem file describes."""
 
-import importlib
-import runpy
-import sys
 from dataclasses import replace
-from functools import cache
+from functools import partial
 from pathlib import Path
-from typing import Any
-
-import gymnasium
 
 from tinyrl_gen.envs import sources
 from tinyrl_gen.envs.problem import Problem, identifier_from
 from tinyrl_gen.envs.returns import rule_policy
-from tinyrl_gen.envs.simulator import cause_of
 from tinyrl_gen.envs.spaces import Sensor, Sensors
+from tinyrl_gen.envs.users_code import UsersCode
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.formats.log import Columns
 from tinyrl_gen.formats.problem_file import Environment, Observation, ProblemFile, read_problem_file
@@ -55,9 +49,10 @@ def _with_environment(file: ProblemFile, environment: Environment, folder: Path,
         return sources.from_log(folder / environment.log, Columns(**dict(environment.columns)), file.actions.names)
     if environment.maze:
         return sources.from_maze_file(folder / environment.maze, goals or environment.goal or ())
-    code = _UsersCode(folder)
+    code = UsersCode(folder)
     if environment.python:
-        problem = sources.from_env(code.environment(environment.python, environment.args))
+        make = partial(code.environment, environment.python, environment.args)
+        problem = replace(sources.from_env(make()), remake=make)
     else:
         problem = sources.from_id(str(environment.gymnasium), **environment.args)
     simulator = problem.simulator
@@ -65,7 +60,8 @@ def _with_environment(file: ProblemFile, environment: Environment, folder: Path,
     if environment.episode_limit:
         simulator.episode_limit, problem = environment.episode_limit, replace(problem, source=None)
     if environment.rule:
-        problem = replace(problem, rule=(rule := code.find("rule", environment.rule)))
+        rule = code.find("rule", environment.rule)
+        problem = replace(problem, rule=rule)
         rule_policy(simulator, rule)(*simulator.reset(0))  # so that a broken rule fails before training
     return problem
 
@@ -102,41 +98,3 @@ def _sensor(known: Sensor, entry: Observation) -> Sensor:
         known = replace(known, low=first, high=first + entry.states - 1, stated=True, integer=True)
     known = replace(known, unit=entry.unit, raw_scale=entry.raw.scale, raw_offset=entry.raw.offset)
     return replace(known, name=entry.name or known.name, bins=entry.bins, edges=entry.edges)
-
-
-class _UsersCode:
-    """Finds `file.py:name` beside the problem file, or `module:name`."""
-
-    def __init__(self, folder: Path) -> None:
-        self._folder, self._names_in = folder, cache(self._load)
-        sys.path.append(str(folder.resolve()))
-
-    def find(self, key: str, reference: str) -> Any:
-        where, _, name = reference.rpartition(":")
-        if not where:
-            raise InputError(f"environment.{key} cannot be {reference!r}: expected 'file.py:Name'")
-        try:
-            names = self._names_in(where)
-        except (Exception, SystemExit) as error:  # a script may parse its arguments as it loads
-            raise InputError(f"environment.{key}: cannot load {where}: {cause_of(error)}") from error
-        if not callable(names.get(name)):
-            raise InputError(f"environment.{key}: {where} has no class or function {name!r}")
-        return names[name]
-
-    def environment(self, reference: str, arguments: dict[str, Any]) -> sources.Env:
-        make = self.find("python", reference)
-        try:
-            env = make(**arguments)
-        except Exception as error:
-            raise InputError(f"environment.python: {reference} failed: {cause_of(error)}") from error
-        if not isinstance(env, gymnasium.Env):
-            raise InputError(f"environment.python: {reference} gave {type(env).__name__}, not a gymnasium.Env")
-        return env
-
-    def _load(self, where: str) -> dict[str, Any]:
-        if not where.endswith(".py"):
-            return vars(importlib.import_module(where))
-        if not (self._folder / where).is_file():
-            raise InputError("there is no such file beside the problem file")
-        sys.path.append(str((self._folder / where).resolve().parent))
-        return runpy.run_path(str(self._folder / where), run_name=Path(where).stem)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tinyrl_gen.envs.experience import Experience
-from tinyrl_gen.envs.simulator import Simulator
+from tinyrl_gen.envs.simulator import Env, Simulator
 from tinyrl_gen.envs.spaces import Sensors
 from tinyrl_gen.model import Discrete, Image
 from tinyrl_gen.model.history import Maze
@@ -25,6 +25,7 @@ class Problem:
     log: Experience | None = None
     maze: Maze | None = None
     source: str | None = None  # opens the problem again; None where that would take the user's own files
+    remake: Callable[..., Env] | None = None  # makes its environment again, with more arguments
     options: Options = field(default_factory=Options)  # the problem's own choices
     action_names: tuple[str, ...] = ()
     state_names: tuple[str, ...] = ()

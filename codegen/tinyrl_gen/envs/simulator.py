@@ -21,6 +21,7 @@ from tinyrl_gen.envs.spaces import (
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.model import Outcome
 
+Env = gymnasium.Env[Any, Any]
 Seen = Any  # a state's number, the bytes of a float32 vector, or Pixels
 Mask = bytes  # a bit for each allowed action; empty where the environment has no masks
 Action = Any  # a number, or a flat array if the actions are continuous
@@ -41,7 +42,7 @@ def as_array(seen: Seen) -> Any:
 
 
 class Simulator:
-    def __init__(self, env: gymnasium.Env[Any, Any], episode_limit: int = 0) -> None:
+    def __init__(self, env: Env, episode_limit: int = 0) -> None:
         if not (hasattr(env, "action_space") and hasattr(env, "observation_space")):
             raise InputError("the environment must set its action_space and its observation_space")
         self.actions = action_space(env.action_space)

@@ -3,6 +3,8 @@
 import importlib
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +14,11 @@ from gymnasium.wrappers import OrderEnforcing, TimeLimit
 
 from tinyrl_gen.envs import rooms
 from tinyrl_gen.envs.arcade import Arcade
+from tinyrl_gen.envs.closing import owned
 from tinyrl_gen.envs.experience import Experience
 from tinyrl_gen.envs.grid import GridMaze
 from tinyrl_gen.envs.problem import Problem, identifier_from
-from tinyrl_gen.envs.simulator import Simulator
+from tinyrl_gen.envs.simulator import Env, Simulator
 from tinyrl_gen.envs.spaces import Sensor
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.formats.log import Columns, read_log
@@ -23,7 +26,6 @@ from tinyrl_gen.formats.maze import read_maze
 from tinyrl_gen.model.history import Maze
 from tinyrl_gen.options import Options
 
-Env = gymnasium.Env[Any, Any]
 SIX_ROOMS = "maze"
 
 
@@ -46,19 +48,40 @@ def _time_limit(env: Env) -> int:
 
 
 def from_id(identifier: str, **arguments: Any) -> Problem:
+    make = partial(_made, identifier, **arguments)
+    env = make()
+    assert env.spec
+    title, limit = env.spec.name, env.spec.max_episode_steps or 0
+    source = None if arguments or ":" in identifier else identifier
+    return Problem.of(title, _simulator(_bare(env), limit), source=source, remake=make)
+
+
+def rendering(problem: Problem) -> Problem:
+    """Gymnasium fixes the render mode as it makes an environment, so one of ours is made again."""
+    simulator = problem.simulator
+    if not (simulator and problem.remake and "rgb_array" in simulator.env.metadata.get("render_modes", ())):
+        return problem
+    return replace(
+        problem, simulator=_simulator(_bare(problem.remake(render_mode="rgb_array")), simulator.episode_limit)
+    )
+
+
+def _made(identifier: str, **arguments: Any) -> Env:
     _register_family_of(identifier)
     try:
         with warnings.catch_warnings(action="ignore"):
-            env = gymnasium.make(identifier, disable_env_checker=True, **arguments)
+            return owned(gymnasium.make(identifier, disable_env_checker=True, **arguments))
     except gymnasium.error.DependencyNotInstalled as error:
         raise InputError(f"{identifier} needs a package that is missing: {error}") from error
     except Exception as error:
         raise InputError(f"cannot open the environment {identifier!r}: {error}") from error
-    assert env.spec
-    title, limit = env.spec.name, env.spec.max_episode_steps or 0
-    for wrapper in (TimeLimit, OrderEnforcing):  # the simulator does their work, in less time
+
+
+def _bare(env: Env) -> Env:
+    """Without the wrappers whose work the simulator does, in less time."""
+    for wrapper in (TimeLimit, OrderEnforcing):
         env = env.env if isinstance(env, wrapper) else env
-    return Problem.of(title, _simulator(env, limit), source=None if arguments or ":" in identifier else identifier)
+    return env
 
 
 def is_registered(identifier: str) -> bool:

@@ -8,8 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from tinyrl_gen.envs.experience import random_policy, rollout
-from tinyrl_gen.envs.simulator import Simulator
-from tinyrl_gen.envs.sources import Env
+from tinyrl_gen.envs.simulator import Env, Simulator
 from tinyrl_gen.importers import Imported
 from tinyrl_gen.real import RealNetwork
 from tinyrl_gen.search.task import Task
