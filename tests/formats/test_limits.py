@@ -7,6 +7,8 @@ from gymnasium.spaces import Box, Discrete
 from support.builds import refusal, written
 from support.envs import Scripted
 from support.frameworks import import_refusal, write_onnx
+from tinyrl_gen.envs.simulator import Simulator
+from tinyrl_gen.train.survey import explore
 
 
 @pytest.mark.parametrize(
@@ -48,3 +50,9 @@ def test_nodes_are_counted_before_the_file_is_parsed(tmp_path, monkeypatch):
     path = write_onnx(tmp_path / "model.onnx", (1, 2), [("Relu", "x")] * 2001)
     monkeypatch.delattr("onnx.load_model_from_string")
     assert "2,001 nodes" in import_refusal(path)
+
+
+def test_a_survey_of_the_widest_observation_holds_a_bounded_number_of_bytes():
+    wide = np.zeros(16_384, np.float32)
+    env = Scripted(lambda *_: (wide, 0, False), Box(-1, 1, wide.shape), wide)
+    assert explore(Simulator(env, 100), 0).seen.shape == (2048, 16_384)

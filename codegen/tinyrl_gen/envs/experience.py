@@ -13,6 +13,8 @@ from tinyrl_gen.envs.simulator import RUNNING, Action, Mask, Pixels, Policy, See
 
 Step = tuple[Seen, Mask, Action, float, Seen, Mask, int]  # in the order of Experience's fields
 
+MOST_BYTES = 2**27  # of the observations that a survey or a round of training holds
+
 
 @dataclass(frozen=True)
 class Experience:
@@ -50,8 +52,11 @@ class Experience:
 
 
 def rollout(simulator: Simulator, policy: Policy, count: int, seed: int) -> Experience:
+    """It takes fewer steps where so many wide vectors would fill the memory."""
     steps: list[Step] = []
     seen, mask = simulator.reset(seed)
+    if isinstance(seen, bytes) and not isinstance(seen, Pixels):
+        count = min(count, MOST_BYTES // len(seen))
     while len(steps) < count:
         action = policy(seen, mask)
         following, following_mask, reward, outcome = simulator.step(action)

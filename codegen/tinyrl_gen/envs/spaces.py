@@ -16,6 +16,7 @@ from tinyrl_gen.limits import LARGEST_NUMBER, MOST_ACTIONS, MOST_ELEMENTS, MOST_
 from tinyrl_gen.model import Discrete
 
 NARROWEST_IMAGE = 5
+FEW_ELEMENTS = 64  # Python checks so few sooner than numpy does
 
 
 @dataclass(frozen=True)
@@ -62,8 +63,8 @@ class VectorReader:
             array = np.asarray(reduce(operator.getitem, keys, observation) if keys else observation, np.float32)
             if array.shape != shape:
                 raise InputError(f"its observation has shape {array.shape}, but its space has {shape}")
-            values = array.ravel().tolist()
-            if not math.isfinite(sum(values)):
+            values = array.ravel()
+            if not (math.isfinite(sum(values.tolist())) if values.size <= FEW_ELEMENTS else np.isfinite(values).all()):
                 index = int(np.isfinite(values).argmin())
                 raise InputError(f"element {len(flat) // 4 + index} of its observation is {values[index]}")
             flat += array.tobytes()

@@ -3,7 +3,7 @@
 import math
 from statistics import fmean
 
-from tinyrl_gen.envs.experience import Experience, Step
+from tinyrl_gen.envs.experience import MOST_BYTES, Experience, Step
 from tinyrl_gen.envs.problem import Problem
 from tinyrl_gen.envs.returns import derive_seed, measure, random_score
 from tinyrl_gen.envs.simulator import Simulator
@@ -23,7 +23,6 @@ from tinyrl_gen.train.settings import host_settings, most_steps, patience
 from tinyrl_gen.train.survey import Survey, explore
 
 SHORTEST_ROUND, LONGEST_ROUND = 4096, 32_768
-ROUND_BYTES = 2**27
 MOST_RESTARTS = 4
 NO_PROGRESS, OUT_OF_STEPS = "the return stopped improving", "took as many as it does without --steps"
 PLOTTED_PATHS, LONGEST_PATH = 40, 32
@@ -53,7 +52,8 @@ class OnlineTrainer:
         self._validate()
 
     def run(self, progress: Progress) -> list[str]:
-        length, validate_at = SHORTEST_ROUND, 0
+        room = MOST_BYTES // self.experience.seen[0].nbytes  # steps
+        length, validate_at = SHORTEST_ROUND if self._problem.image else min(SHORTEST_ROUND, room), 0
         while not (reason := self._reason_to_stop()):
             returns = self._play_round(length)
             began, is_due = self._simulator.steps, self._steps >= validate_at or self._steps == self._options.steps
@@ -62,11 +62,11 @@ class OnlineTrainer:
             progress(self._curve[-1], self._options.steps or self._deadline())
             self._refit_formats()
             length, spent = max(SHORTEST_ROUND, min(self._steps // 16, LONGEST_ROUND)), self._simulator.steps - began
-            if not self._problem.image:  # validation never takes more than twice the steps of the training after it
-                length = max(length, spent // 2)
-            else:  # nor more than half with images, whose rounds must be short to fit in memory
-                length = min(length, ROUND_BYTES // self._learning.model.obs_size)
+            if self._problem.image or room < LONGEST_ROUND:  # rounds must be short, so validation skips some
+                length = min(length, room)
                 validate_at = max(validate_at, self._steps + 2 * spent)
+            else:  # validation never takes more than twice the steps of the training after it
+                length = max(length, spent // 2)
         self._stopped = reason
         return self._diagnosis() if reason in (NO_PROGRESS, OUT_OF_STEPS) else []
 
