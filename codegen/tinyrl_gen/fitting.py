@@ -16,7 +16,7 @@ from tinyrl_gen.envs.experience import rollout
 from tinyrl_gen.envs.returns import derive_seed
 from tinyrl_gen.errors import CheckError, InputError
 from tinyrl_gen.importers import Imported, read_model
-from tinyrl_gen.importers.statistics import MODEL_SUFFIXES
+from tinyrl_gen.importers.files import MODEL_SUFFIXES
 from tinyrl_gen.model import Discrete, Model, Table
 from tinyrl_gen.model.history import History, Result, Training
 from tinyrl_gen.options import Options

@@ -6,7 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from tinyrl_gen.errors import InputError
-from tinyrl_gen.importers.signals import Signal, check_size, dense, flattened, moved, scatter
+from tinyrl_gen.importers.folding import scatter
+from tinyrl_gen.importers.signals import Signal, dense, flattened, moved
+from tinyrl_gen.importers.sizes import check_size
 
 
 def concatenated(one: Signal, other: Signal, axis: int) -> Signal:

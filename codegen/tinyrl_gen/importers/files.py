@@ -14,6 +14,7 @@ from tinyrl_gen.errors import InputError
 MOST_BYTES = 150_000_000  # of a file, and of an archive once unpacked
 MOST_MEMBERS = 20_000
 ZIP = b"PK\x03\x04"
+MODEL_SUFFIXES = {".zip", ".onnx", ".pt", ".pth", ".safetensors", ".npz"}
 
 
 @contextmanager

@@ -18,7 +18,7 @@ from tinyrl_gen.importers.onnx_file import onnx_package
 from tinyrl_gen.importers.onnx_graph import read_onnx
 from tinyrl_gen.importers.pickles import unpickle
 from tinyrl_gen.importers.sb3 import read_policy
-from tinyrl_gen.importers.signals import MOST_STORED, check_size
+from tinyrl_gen.importers.sizes import MOST_STORED, check_size
 from tinyrl_gen.importers.statistics import Statistics, statistics_of
 from tinyrl_gen.real import Floats, RealNetwork
 

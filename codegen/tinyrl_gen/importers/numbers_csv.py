@@ -14,7 +14,7 @@ from tinyrl_gen.errors import InputError
 from tinyrl_gen.formats.cells import NO_VALUE, Column, DecimalMarks, number, word
 from tinyrl_gen.formats.sheet import HEADER_LINES, Sheet
 from tinyrl_gen.formats.text import count_lines, read_text
-from tinyrl_gen.importers.signals import check_size
+from tinyrl_gen.importers.sizes import check_size
 from tinyrl_gen.real import Floats
 
 MOST_BYTES = 50_000_000

@@ -13,7 +13,7 @@ from tinyrl_gen.importers import arrays, names
 from tinyrl_gen.importers.files import ZIP, blaming, open_archive, read_bytes
 from tinyrl_gen.importers.numbers_csv import INDEX_NAMES, read_grid
 from tinyrl_gen.importers.pickles import is_pickle
-from tinyrl_gen.importers.signals import check_size
+from tinyrl_gen.importers.sizes import check_size
 from tinyrl_gen.real import Floats
 
 MOST_VALUES = 30_000_000

@@ -12,7 +12,7 @@ from tinyrl_gen.errors import InputError
 from tinyrl_gen.importers.arrays import Tensors
 from tinyrl_gen.importers.files import check_bytes, read_bytes
 from tinyrl_gen.importers.onnx_wire import check_parts
-from tinyrl_gen.importers.signals import MOST_STORED, check_size
+from tinyrl_gen.importers.sizes import MOST_STORED, check_size
 
 OWN_DOMAINS = ("", "ai.onnx")
 OLDEST_OPSET = 7

@@ -15,6 +15,7 @@ from tinyrl_gen.importers.imported import Imported
 from tinyrl_gen.importers.onnx_file import Graph, Node, read_graph
 from tinyrl_gen.importers.onnx_operators import ARITHMETIC, Choice, apply, unsupported
 from tinyrl_gen.importers.signals import Signal
+from tinyrl_gen.importers.sizes import MOST_LAYERS, check_size
 
 MOST_WORK = 40_000_000  # numbers computed in all
 WEIGHTED = ("Gemm", "MatMul", "Conv")
@@ -58,7 +59,7 @@ def _action_output(graph: Graph) -> tuple[str, bool]:
     """Its name, and whether a critic or a spread lies beside it."""
     if len(graph.outputs) == 1:
         return graph.outputs[0], False
-    signals.check_size(len(graph.outputs), signals.MOST_LAYERS, "outputs")
+    check_size(len(graph.outputs), MOST_LAYERS, "outputs")
     layers = {name: [node for node in graph.leading_to(name) if node.operator in WEIGHTED] for name in graph.outputs}
     heads = {name: found[-1].inputs[1] for name, found in layers.items() if found}
     narrow = {name for name, weights in heads.items() if 1 in np.shape(graph.constants.get(weights, 0))}

@@ -12,7 +12,8 @@ from tinyrl_gen.errors import InputError
 from tinyrl_gen.importers import branches, signals
 from tinyrl_gen.importers.onnx_file import Node
 from tinyrl_gen.importers.onnx_windows import WINDOWS, Padded
-from tinyrl_gen.importers.signals import Signal, check_size
+from tinyrl_gen.importers.signals import Signal
+from tinyrl_gen.importers.sizes import check_size
 
 FLOAT_TYPES, BOOL_TYPE = {1, 10, 11, 16}, 9  # as TensorProto numbers them
 ARITHMETIC: dict[str, Any] = {"Add": np.add, "Sub": np.subtract, "Mul": np.multiply, "Div": np.divide, "Pow": np.power}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from tinyrl_gen.importers.signals import check_size
+from tinyrl_gen.importers.sizes import check_size
 
 MOST_NODES = 2000
 MOST_FIELDS = 500_000

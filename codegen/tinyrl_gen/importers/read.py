@@ -10,13 +10,14 @@ import numpy as np
 
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.importers import arrays, live
-from tinyrl_gen.importers.files import ZIP, blaming, open_archive, read_bytes
+from tinyrl_gen.importers.beside import statistics_beside
+from tinyrl_gen.importers.files import MODEL_SUFFIXES, ZIP, blaming, open_archive, read_bytes
 from tinyrl_gen.importers.imported import Imported
 from tinyrl_gen.importers.onnx_graph import read_onnx
 from tinyrl_gen.importers.pickles import is_pickle
 from tinyrl_gen.importers.sb3 import UNNORMALIZED, is_sb3, read_sb3
 from tinyrl_gen.importers.state_dict import ROLE, read_state_dict
-from tinyrl_gen.importers.statistics import MODEL_SUFFIXES, Statistics, normalized, read_statistics, statistics_beside
+from tinyrl_gen.importers.statistics import Statistics, normalized, read_statistics
 from tinyrl_gen.importers.table import read_table, read_table_csv
 from tinyrl_gen.importers.torch_file import is_torch_archive, read_torch
 from tinyrl_gen.real import RealNetwork

@@ -19,6 +19,7 @@ from tinyrl_gen.importers.files import unpack
 from tinyrl_gen.importers.imported import Imported
 from tinyrl_gen.importers.pickles import as_array, as_dtype, name_of, unpickle
 from tinyrl_gen.importers.signals import Signal
+from tinyrl_gen.importers.sizes import MOST_LAYERS, MOST_VALUES, check_size
 from tinyrl_gen.importers.torch_file import read_torch
 
 MOST_DATA_BYTES = 50_000_000
@@ -66,7 +67,7 @@ def is_sb3(archive: zipfile.ZipFile) -> bool:
 def read_sb3(archive: zipfile.ZipFile) -> Imported:
     if "parameter_list" in archive.namelist():
         raise InputError("this is from the TensorFlow Stable-Baselines: export it to ONNX, or train it in version 3")
-    signals.check_size(archive.getinfo("data").file_size, MOST_DATA_BYTES, "bytes of settings")
+    check_size(archive.getinfo("data").file_size, MOST_DATA_BYTES, "bytes of settings")
     settings = {key: _decoded(key, value) for key, value in json.loads(unpack(archive, "data")).items()}
     return read_policy(settings, read_torch(unpack(archive, "policy.pth")))
 
@@ -167,7 +168,7 @@ def _features(observation: Space[Any], options: dict[str, Any], left: Tensors, p
 
 def _numbered(tensors: Tensors, prefix: str) -> list[str]:
     """The dense layers of a Sequential, in which an activation comes between each two."""
-    names = (f"{prefix}.{2 * index}" for index in range(signals.MOST_LAYERS))
+    names = (f"{prefix}.{2 * index}" for index in range(MOST_LAYERS))
     return [name for name in names if f"{name}.weight" in tensors and tensors[f"{name}.weight"].ndim == 2]
 
 
@@ -186,14 +187,14 @@ def _space(record: Any, is_inner: bool = False) -> Space[Any]:
     kind, state = name_of(record), record.state
     if kind == "Box":
         low, high = as_array(state["low"]), as_array(state["high"])
-        signals.check_size(math.prod(low.shape), signals.MOST_VALUES, "inputs")
+        check_size(math.prod(low.shape), MOST_VALUES, "inputs")
         box = spaces.Box(low.copy(), high.copy(), dtype=as_dtype(state["dtype"]).type)
         if not (is_inner and _is_image(box)):
             return box
     if kind == "Discrete" and not is_inner:
         if as_array(state.get("start", 0)):
             raise InputError("Stable-Baselines3 ignores the start of a Discrete space: train with one that starts at 0")
-        return spaces.Discrete(signals.check_size(int(as_array(state["n"])), signals.MOST_VALUES, "states or actions"))
+        return spaces.Discrete(check_size(int(as_array(state["n"])), MOST_VALUES, "states or actions"))
     if kind == "Dict" and not is_inner:
         return spaces.Dict([(key, _space(inner, is_inner=True)) for key, inner in state["spaces"].items()])
     found = f"{'an image' if kind == 'Box' else kind} within a Dict" if is_inner else f"a {kind} space"

@@ -9,14 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tinyrl_gen.errors import InputError
-from tinyrl_gen.limits import MOST_ACTIONS, MOST_WEIGHTS
+from tinyrl_gen.importers.folding import folded, is_linear, scatter
+from tinyrl_gen.importers.sizes import MOST_LAYERS, MOST_VALUES, check_size
+from tinyrl_gen.limits import MOST_ACTIONS
 from tinyrl_gen.model.network import Window
 from tinyrl_gen.model.sweep import Sweep
-from tinyrl_gen.real import Activation, Floats, RealLayer, RealNetwork, patches
-
-MOST_STORED = 4 * MOST_WEIGHTS  # a critic may be among them
-MOST_VALUES = 1_000_000  # in an observation, or in one layer's output
-MOST_LAYERS = 64
+from tinyrl_gen.real import Activation, Floats, RealLayer, RealNetwork
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +86,7 @@ def dense(signal: Signal, weights: ArrayLike, biases: ArrayLike = 0.0) -> Signal
     check_size(len(weights) * signal.width)
     biases = weights @ signal.offset.ravel() + floats(biases).ravel()
     layer = RealLayer(scatter(weights * signal.gain.ravel(), signal.places, signal.width), biases, "linear")
-    return topped(signal, _folded(signal.layers, layer), np.arange(len(weights)).reshape(*signal.shape[:-1], -1))
+    return topped(signal, folded(signal.layers, layer), np.arange(len(weights)).reshape(*signal.shape[:-1], -1))
 
 
 def convolved(
@@ -113,7 +111,7 @@ def convolved(
     layer = RealLayer(
         weights, kernel.sum(axis=(2, 3)) @ offset + floats(biases), "linear", sweep=Sweep(window, padding)
     )
-    return topped(signal, _folded(signal.layers, layer), _map_places(size, window.down, window.across))
+    return topped(signal, folded(signal.layers, layer), _map_places(size, window.down, window.across))
 
 
 def max_pooled(signal: Signal, side: int) -> Signal:
@@ -169,7 +167,7 @@ def network(signal: Signal) -> RealNetwork:
     signal, last = flattened(signal), signal.layers[-1]
     if last.sweep:
         signal = dense(signal, identity(signal.places.size))
-    elif _is_linear(last):
+    elif is_linear(last):
         signal = _opened(signal)
     *before, last = signal.layers
     check_size(len(rows := signal.places.ravel()), MOST_ACTIONS, "outputs")
@@ -195,34 +193,13 @@ def floats(values: ArrayLike) -> Floats:
     return found
 
 
-def check_size(
-    size: int, most: int = MOST_WEIGHTS, things: str = "parameters", remedy: str = "train a smaller model"
-) -> int:
-    if size > most:
-        raise InputError(f"it has {size:,} {things} or more, and the limit is {most:,}: {remedy}")
-    if size < 1:
-        raise InputError("it holds an empty tensor: check the model")
-    return size
-
-
 def identity(size: int) -> Floats:
     check_size(size * size)
     return np.eye(size)
 
 
-def scatter(weights: Floats, places: NDArray[np.intp], width: int) -> Floats:
-    """Weights on `values[places]` as weights on the values."""
-    found = np.zeros((len(weights), width))
-    np.add.at(found.T, places.ravel(), weights.T)
-    return found
-
-
 def _width(layer: RealLayer) -> int:
     return len(layer.biases) * (layer.sweep.down * layer.sweep.across if layer.sweep else 1)
-
-
-def _is_linear(layer: RealLayer) -> bool:
-    return layer.activation == "linear" and layer.limit == math.inf and (not layer.sweep or layer.sweep.pool == 1)
 
 
 def _is_in_order(places: NDArray[np.intp], width: int) -> bool:
@@ -248,38 +225,6 @@ def _by_plane(values: Floats) -> Floats:
     return np.asarray(values[0])
 
 
-def _folded(layers: tuple[RealLayer, ...], layer: RealLayer) -> tuple[RealLayer, ...]:
-    """With one more layer, which takes in the linear ones before it."""
-    merge = _merged_convolutions if layer.sweep else _merged
-    while layers and _is_linear(layers[-1]) and (merged := merge(layers[-1], layer)):
-        layers, layer = layers[:-1], merged
-    return *layers, layer
-
-
-def _merged_convolutions(first: RealLayer, second: RealLayer) -> RealLayer | None:
-    """One with a wider kernel, unless there is padding between the two, or it is too large."""
-    assert first.sweep and second.sweep
-    inner, outer, step = first.sweep.window, second.sweep.window, first.sweep.window.stride
-    rows, columns = inner.rows + (outer.rows - 1) * step, inner.columns + (outer.columns - 1) * step
-    reach = Sweep(replace(inner, height=rows, width=columns))
-    merged = None if any(second.sweep.padding) else _merged(replace(first, sweep=reach), second)
-    window = replace(inner, rows=rows, columns=columns, stride=step * outer.stride)
-    return merged and replace(merged, sweep=replace(first.sweep, window=window))
-
-
-def _merged(first: RealLayer, second: RealLayer) -> RealLayer | None:
-    """A linear layer and the dense one after it as one, unless that is too large."""
-    outputs, sweep = len(second.biases), first.sweep
-    by_place = second.weights.reshape(outputs, -1, len(first.biases))
-    inputs = math.prod(sweep.reads) if sweep else first.weights.shape[1]
-    if outputs * max(inputs, by_place.shape[1] * first.weights.shape[1]) > MOST_WEIGHTS:
-        return None
-    weights = (by_place.reshape(-1, len(first.biases)) @ first.weights).reshape(outputs, -1)
-    if sweep:
-        weights = scatter(weights, patches(sweep, np.arange(inputs), padding=inputs), inputs + 1)[:, :-1]
-    return replace(second, weights=weights, biases=by_place.sum(axis=1) @ first.biases + second.biases)
-
-
 def _opened(signal: Signal) -> Signal:
     """The same tensor as the plain sums of its last layer, which is a new one if need be."""
     last = signal.layers[-1] if signal.layers else None
@@ -287,7 +232,7 @@ def _opened(signal: Signal) -> Signal:
         if signal.is_unscaled:
             return signal
         is_whole = _is_in_order(np.sort(signal.places, axis=None), signal.width)
-        if is_whole and (_is_linear(last) or (signal.gain > 0).all()):
+        if is_whole and (is_linear(last) or (signal.gain > 0).all()):
             order = np.argsort(signal.places, axis=None)
             parts = (part.ravel()[order].reshape(-1, len(last.biases)) for part in (signal.gain, signal.offset))
             gain, offset = map(_by_plane, parts)

@@ -13,6 +13,7 @@ from tinyrl_gen.importers import signals
 from tinyrl_gen.importers.arrays import Tensors
 from tinyrl_gen.importers.imported import Imported
 from tinyrl_gen.importers.names import COPIES, SCALING, SPREADS, listed, role, words
+from tinyrl_gen.importers.sizes import MOST_LAYERS, check_size
 
 ROLE = re.compile(r"(?i)(?<![a-z])(weights?|kernel|w|bias(?:es)?|b)(?=[^a-z]*$)")
 MOST_ORDERS = 1000
@@ -109,7 +110,7 @@ def _layer_name(name: str) -> str:
 def _layers(tensors: Tensors) -> list[Dense]:
     if kernels := [name for name, tensor in tensors.items() if tensor.ndim > 2]:
         raise InputError(f"{listed(kernels)}: the stride and padding of a convolution are not recorded: {REMEDY}")
-    signals.check_size(len(tensors) or 1, 2 * signals.MOST_LAYERS, "tensors")
+    check_size(len(tensors) or 1, 2 * MOST_LAYERS, "tensors")
     left, pairs = dict(tensors), []
     following = dict(pairwise(sorted(tensors, key=_natural)))
     for name in [name for name, tensor in tensors.items() if tensor.ndim == 2 and not _is_bias(name)]:

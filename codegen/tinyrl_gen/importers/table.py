@@ -14,7 +14,8 @@ from tinyrl_gen.formats.cells import number
 from tinyrl_gen.importers.imported import Imported
 from tinyrl_gen.importers.names import listed
 from tinyrl_gen.importers.numbers_csv import INDEX_NAMES, Grid, are_whole, read_grid
-from tinyrl_gen.importers.signals import check_size, floats
+from tinyrl_gen.importers.signals import floats
+from tinyrl_gen.importers.sizes import check_size
 from tinyrl_gen.limits import MOST_ACTIONS, MOST_STATES
 
 LABELS = re.compile(rf"{INDEX_NAMES.pattern}|(state|obs)(?!.*(value|_q)).*|action")
