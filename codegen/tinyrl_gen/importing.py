@@ -42,8 +42,6 @@ def import_model(
 ) -> Output:
     """`build` from a model trained elsewhere: a file, a PyTorch module, a Stable-Baselines3 model or a Q-table."""
     asked = Options.parse(given).only("import", OPTIONS)
-    if activation not in (None, "relu", "tanh"):
-        raise InputError(f"activation cannot be {activation!r}: expected 'relu' or 'tanh'")
     problem = _problem(env, asked)
     options, simulator = (asked.over(problem.options), problem.simulator) if problem else (asked, None)
     observations = None if calibration is None else read_observations(calibration)

@@ -119,9 +119,9 @@ def test_n_steps_on_one_core_and_m_on_the_other_equal_n_plus_m_on_either(model, 
     def on_m0plus(steps, saved=b""):
         m0plus.write("learner", b"\x5a" * (size - 12))
         m0plus.call("agent_load", m0plus.address_of("learner"), m0plus.place(saved), len(saved))
-        m0plus.call("run", m0plus.place(steps.tobytes()), m0plus.spare_memory(), len(steps))
-        m0plus.call("agent_save", m0plus.address_of("learner"), m0plus.spare_memory())
-        return m0plus.read(m0plus.spare_memory(), size)
+        m0plus.call("run", m0plus.place(steps.tobytes()), m0plus.lend(b""), len(steps))
+        m0plus.call("agent_save", m0plus.address_of("learner"), m0plus.lend(b""))
+        return m0plus.read(m0plus.lend(b""), size)
 
     first, rest = script[:77], script[77:]
     whole = on_host(script)

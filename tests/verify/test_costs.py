@@ -82,7 +82,7 @@ def test_no_call_goes_deeper_than_the_reported_stack(kind, deployment, tmp_path)
     objects, _, emulator = emulated(model, tmp_path)
     reported, script = footprints(model, target, objects[:-1]), wild_script(model, 60)
     steps, suffix = [emulator.place(step.tobytes()) for step in script], "_masked" * model.runtime_masks
-    emulator.call("run", steps[0], emulator.spare_memory(), 1)
+    emulator.call("run", steps[0], emulator.lend(b""), 1)
     for program, calls in {"policy": {"policy": "decide"}, "learning": {"act": "act", "learn": "learn"}}.items():
         observed = max(stack_used(emulator, f"agent_{call}{suffix}", wrapper, steps) for call, wrapper in calls.items())
         assert observed <= reported[program].stack <= observed + 64, program

@@ -8,6 +8,7 @@ from tinyrl_gen.emit.kernels import Packing, as_stored, kernel_of, pack
 from tinyrl_gen.emit.views import lines
 from tinyrl_gen.fixed import ACTIVATION_LIMIT, TANH_TABLE
 from tinyrl_gen.model import Frozen, FrozenLayer, Model
+from tinyrl_gen.model.image import map_strides
 from tinyrl_gen.model.sweep import Sweep
 
 
@@ -45,7 +46,7 @@ def frozen_plan(model: Model, frozen: Frozen) -> dict[str, Any]:
             names[index],
             names[index + 1],
             "odd_list" if index % 2 else "even_list",
-            _strides(layer, planar=model.planes > 1 and index == 0),
+            map_strides(layer.sweep.reads, planar=model.planes > 1 and index == 0) if layer.sweep else (),
             lines(packing.weights, packing.row_length) if packing else lines(layer.weights, layer.inputs),
             lines(packing.biases if packing else layer.biases),
             packing,
@@ -64,10 +65,3 @@ def frozen_plan(model: Model, frozen: Frozen) -> dict[str, Any]:
         "activations_used": {layer.activation for layer in layers if layer.limit},
         "tanh_rows": lines(TANH_TABLE),
     }
-
-
-def _strides(layer: FrozenLayer, *, planar: bool) -> tuple[int, ...]:
-    if not layer.sweep:
-        return ()
-    rows, columns, planes = layer.reads
-    return (columns, 1, rows * columns) if planar else (columns * planes, planes, 1)

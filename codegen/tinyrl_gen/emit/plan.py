@@ -29,7 +29,7 @@ def plan(model: Model) -> Plan:
 
 
 def _interface(model: Model) -> Plan:
-    masks = [mask.to_bytes(model.mask_bytes, "little") for mask in model.state_masks]
+    masks = model.mask_rows
     states = model.observation if isinstance(model.observation, Discrete) else None
     return {
         "model": model,

@@ -70,8 +70,7 @@ def _policy_constants(model: Model, plan: dict[str, Any]) -> Iterator[Constant]:
     if not model.frozen:
         yield Constant.of(f"{model.name}_weights", model.weights, 2)
     if model.state_masks:
-        masks = [list(mask.to_bytes(model.mask_bytes, "little")) for mask in model.state_masks]
-        yield Constant.of(f"{model.name}_allowed", masks, 1)
+        yield Constant.of(f"{model.name}_allowed", model.mask_rows, 1)
     if plan["in_place"]:
         width = 1 if plan["decision_bits"] < 8 else np.dtype(model.actions.integer_type).itemsize
         yield Constant.of("decisions", plan["decisions"], width)

@@ -10,7 +10,6 @@ from tinyrl_gen.envs.returns import rule_policy
 from tinyrl_gen.envs.spaces import Sensor, Sensors
 from tinyrl_gen.envs.users_code import UsersCode
 from tinyrl_gen.errors import InputError
-from tinyrl_gen.formats.log import Columns
 from tinyrl_gen.formats.problem_file import Environment, Observation, ProblemFile, read_problem_file
 from tinyrl_gen.model import Discrete
 from tinyrl_gen.options import Goals
@@ -46,7 +45,7 @@ def _with_environment(file: ProblemFile, environment: Environment, folder: Path,
     if file.actions.masked:
         raise InputError("actions.masked is for a problem with no [environment]: a simulator gives its own masks")
     if environment.log:
-        return sources.from_log(folder / environment.log, Columns(**dict(environment.columns)), file.actions.names)
+        return sources.from_log(folder / environment.log, environment.columns, file.actions.names)
     if environment.maze:
         return sources.from_maze_file(folder / environment.maze, goals or environment.goal or ())
     code = UsersCode(folder)

@@ -34,7 +34,7 @@ class Log:
     action_names: tuple[str, ...]  # only if the actions are words or fractions
 
 
-def read_log(path: Path, columns: Columns = Columns(), action_names: Sequence[str] = ()) -> Log:  # noqa: B008
+def read_log(path: Path, columns: Columns, action_names: Sequence[str] = ()) -> Log:
     roles, before, after = _read(path, columns)
     every = np.ones(len(before[0].values), bool)
     # A closing row only shows where the step above it led.

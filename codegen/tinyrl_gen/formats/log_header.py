@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.formats.cells import is_counting, is_measured, list_length
 from tinyrl_gen.formats.sheet import Sheet
+from tinyrl_gen.schema import Schema
 
 LONGEST_NAME = 200  # characters that are compared
 
@@ -34,8 +35,7 @@ BOOKKEEPING = re.compile(
 COUNTER = re.compile(r"[tink]|t?[mu]?s|seconds?|no|nr|row|line|sample|seq|count|counter|frame|iter|iteration|ticks?")
 
 
-@dataclass(frozen=True)
-class Columns:
+class Columns(Schema):
     """Names from the problem file. Whatever is left unset is found from the header."""
 
     observations: tuple[str, ...] = ()
@@ -47,7 +47,7 @@ class Columns:
     episode: str | None = None
 
     def roles(self) -> dict[str, str]:
-        return {role: name for role, name in vars(self).items() if isinstance(name, str)}
+        return {role: name for role, name in self if isinstance(name, str)}
 
     def is_known(self, name: str) -> bool:
         return key(name) in self._keys or _is_state(name)

@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from tinyrl_gen import options as option
 from tinyrl_gen.errors import InputError
+from tinyrl_gen.formats.log_header import Columns
 from tinyrl_gen.formats.text import read_text
 from tinyrl_gen.limits import MOST_ACTIONS, MOST_ELEMENTS, MOST_STATES
 from tinyrl_gen.options import Options
@@ -32,16 +33,6 @@ Names = tuple[str, ...]
 Reference = Annotated[str, Field(min_length=1)]
 
 
-class LogColumns(Schema):
-    observations: Names = ()
-    next_observations: Names = ()
-    action: str | None = None
-    reward: str | None = None
-    terminated: str | None = None
-    truncated: str | None = None
-    episode: str | None = None
-
-
 class Environment(Schema):
     python: Reference | None = None
     gymnasium: Reference | None = None
@@ -50,7 +41,7 @@ class Environment(Schema):
     args: dict[str, Any] = Field(default_factory=dict)
     rule: Reference | None = None
     episode_limit: option.Count | None = None
-    columns: LogColumns = LogColumns()
+    columns: Columns = Columns()
     goal: option.Goals | None = None
 
     @model_validator(mode="after")

@@ -37,7 +37,7 @@ def read_model(
 ) -> Imported:
     """`normalize` is VecNormalize's file, the live object, or "none". `shape` is that of one observation."""
     if activation not in (None, "relu", "tanh"):
-        raise InputError(f"the activation {activation} is not supported: give relu or tanh")
+        raise InputError(f"activation cannot be {activation!r}: expected 'relu' or 'tanh'")
     statistics = _named_statistics(normalize)
     path = Path(source) if isinstance(source, str | os.PathLike) else None
     with blaming(path or f"the {type(source).__name__}", is_file=bool(path)):

@@ -37,9 +37,8 @@ class Image:
 
     @property
     def strides(self) -> tuple[int, int, int]:
-        """From a row, a column and a plane of the raw frame to the next."""
-        rows, columns, planes = self.shape
-        return (columns, 1, rows * columns) if self.planar else (columns * planes, planes, 1)
+        """Of the raw frame."""
+        return map_strides(self.shape, planar=self.planar)
 
     @property
     def mean(self) -> tuple[int, int]:
@@ -58,3 +57,9 @@ class Image:
     @property
     def size(self) -> int:
         return math.prod(self.processed_shape)
+
+
+def map_strides(shape: tuple[int, int, int], *, planar: bool) -> tuple[int, int, int]:
+    """From a row, a column and a plane to the next."""
+    rows, columns, planes = shape
+    return (columns, 1, rows * columns) if planar else (columns * planes, planes, 1)

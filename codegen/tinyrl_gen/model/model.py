@@ -122,6 +122,11 @@ class Model:
         return (self.actions.count + 7) // 8
 
     @property
+    def mask_rows(self) -> list[list[int]]:
+        """The bytes of each built-in mask."""
+        return [list(mask.to_bytes(self.mask_bytes, "little")) for mask in self.state_masks]
+
+    @property
     def forbidden(self) -> int:
         """The value that marks an action as not allowed. No learned value reaches it."""
         return -(2**15) if self.function.value_type == "int16" else -(2**31)

@@ -72,10 +72,6 @@ class Emulator:
         self._free += (len(content) + 7) // 8 * 8
         return address
 
-    def spare_memory(self) -> int:
-        """The address of RAM that nothing has been placed in."""
-        return self._free
-
     def address_of(self, symbol: str) -> int:
         return self._symbols[symbol]
 

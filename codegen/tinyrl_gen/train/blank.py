@@ -18,6 +18,8 @@ from tinyrl_gen.train.budget import with_spare_ram_used
 from tinyrl_gen.train.design import design
 from tinyrl_gen.train.survey import Survey
 
+MADE_UP_STEPS = 128
+
 
 class BlankTrainer:
     def __init__(self, problem: Problem, options: Options) -> None:
@@ -39,7 +41,7 @@ class BlankTrainer:
         return History(BLANK)
 
 
-def _made_up(problem: Problem, count: int = 128) -> Experience:
+def _made_up(problem: Problem) -> Experience:
     """Steps drawn from the declared ranges. They stand in for a recording."""
     assert problem.reward_range
     draws, observation = random.Random(0), problem.observation
@@ -50,9 +52,9 @@ def _made_up(problem: Problem, count: int = 128) -> Experience:
         return np.array([draws.uniform(sensor.low, sensor.high) for sensor in observation], np.float32).tobytes()
 
     mask = b"\xff" * ((problem.actions.count + 7) // 8)
-    seen = [observe() for _ in range(count + 1)]
+    seen = [observe() for _ in range(MADE_UP_STEPS + 1)]
     steps: list[Step] = [
         (seen[at], mask, at % problem.actions.count, draws.uniform(*problem.reward_range), seen[at + 1], mask, RUNNING)
-        for at in range(count)
+        for at in range(MADE_UP_STEPS)
     ]
     return Experience.of(steps)

@@ -120,19 +120,18 @@ class OnlineTrainer:
         if self._restarts == MOST_RESTARTS or self._reason_to_stop():
             return
         model, latest = self._learning.checkpoint(), self._latest_survey().with_declared_rewards(self._problem)
-        if is_too_coarse(model, self._survey, latest):
-            self._zoomed, survey = True, zoomed(model, self._survey, latest)
-            if is_outgrown(model, design(self._problem, survey, self._options), self.experience):
-                self._restart(survey)
+        zooms = is_too_coarse(model, self._survey, latest)
+        if self._zoomed and not zooms:
+            return
+        self._zoomed = zooms
+        survey = zoomed(model, self._survey, latest) if zooms else widened(model, self._survey, self.experience)
+        redesigned = design(self._problem, survey, self._options)
+        if is_outgrown(model, redesigned, self.experience):
+            self._survey, self._restarted_at = survey, self._steps
+            self._restarts += 1
+            self._learning = self._begin(redesigned)
+            if zooms:
                 self._learning.take_over(self.experience)
-        elif not self._zoomed:
-            survey = widened(model, self._survey, self.experience)
-            if is_outgrown(model, design(self._problem, survey, self._options), self.experience):
-                self._restart(survey)
-
-    def _restart(self, survey: Survey) -> None:
-        self._survey, self._restarts, self._restarted_at = survey, self._restarts + 1, self._steps
-        self._learning = self._begin(design(self._problem, survey, self._options))
 
     def _deadline(self) -> int:
         """Training goes on for as long again as it took to last improve, and longer while it has found nothing."""
