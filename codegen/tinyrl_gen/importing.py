@@ -61,9 +61,8 @@ def import_model(
     more = {"env": env, "calibration": calibration, "normalize": normalize, "activation": activation}
     saved = saved.made_by(command_line("import", model, asked, **more, continuous=continuous or None))
     original = scorer(simulator, ported.original.policy(simulator), options) if simulator else None
-    return ship(
-        destination, saved, Candidate(ported.model, ported.quantizer, original, ported.agreement), problem, options
-    )
+    candidate = Candidate(ported.model, ported.quantizer, original, ported.agreement)
+    return ship(destination, saved, candidate, problem, options)
 
 
 def _problem(env: Named | None, options: Options) -> Problem | None:

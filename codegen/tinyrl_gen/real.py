@@ -63,7 +63,8 @@ def patches(sweep: Sweep | None, inputs: NDArray[Any], padding: float = 0) -> ND
     """A row of inputs for each sample, and in a convolution for each place."""
     if not sweep:
         return inputs
-    window, (top, left, bottom, right) = sweep.window, sweep.padding
+    window = sweep.window
+    top, left, bottom, right = sweep.padding
     widths = (0, 0), (top, bottom), (left, right), (0, 0)
     maps = np.pad(inputs.reshape(-1, *sweep.reads), widths, constant_values=padding)
     views = sliding_window_view(maps, (window.rows, window.columns), axis=(1, 2))[:, :: window.stride, :: window.stride]
@@ -76,9 +77,8 @@ def pooled(sweep: Sweep | None, outputs: NDArray[Any]) -> NDArray[Any]:
         return outputs
     side, filters = sweep.pool, outputs.shape[1]
     maps = outputs.reshape(-1, sweep.window.down, sweep.window.across, filters)
-    squares = maps[:, : sweep.down * side, : sweep.across * side].reshape(
-        -1, sweep.down, side, sweep.across, side, filters
-    )
+    covered = maps[:, : sweep.down * side, : sweep.across * side]
+    squares = covered.reshape(-1, sweep.down, side, sweep.across, side, filters)
     return np.asarray(squares.max(axis=(2, 4)).reshape(len(maps), -1))
 
 

@@ -32,7 +32,8 @@ def ship(
     destination: Path, saved: Saved, candidate: Candidate, problem: Problem | None, options: Options, *failures: str
 ) -> Output:
     """Narrows the policy, runs it and the learner in the simulator if there is one, and publishes them."""
-    (model, returns), trials = narrowest(candidate, problem, options), dict[str, Trial]()
+    model, returns = narrowest(candidate, problem, options)
+    trials: dict[str, Trial] = {}
     agreement = candidate.agreement(model) if candidate.agreement else None
     way_out = "use more --bits" if options.bits == 8 else "check that any calibration is typical, and free of glitches"
     if not returns and agreement is not None and agreement < LEAST_AGREEMENT:

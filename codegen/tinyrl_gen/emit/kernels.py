@@ -91,9 +91,8 @@ def busiest_constants(frozen: Frozen, kernel: str) -> dict[str, bytes]:
         for layer in as_stored(frozen, kernel).layers
     ]
     found = {}
-    for number, (layer, packing) in enumerate(
-        zip(layers, pack(replace(frozen, layers=tuple(layers)), kernel), strict=True), 1
-    ):
+    packings = pack(replace(frozen, layers=tuple(layers)), kernel)
+    for number, (layer, packing) in enumerate(zip(layers, packings, strict=True), 1):
         weights, biases = (packing.weights, packing.biases) if packing else (layer.weights, layer.biases)
         found[f"layer{number}_weights"] = np.array(weights).astype(f"<u{layer.bits // 8}").tobytes()
         found[f"layer{number}_biases"] = np.array(biases).astype("<u4").tobytes()

@@ -119,7 +119,8 @@ def _network(model: Model, network: Network) -> Plan:
     }
     dot_kernel = kernel_of(model) == "simd32"
     unrolls_inputs = not (one_hot or dot_kernel or convolutions) and network.widths[0] <= MOST_UNROLLED_INPUTS
-    (kept, kept_at), (shared, shared_at) = network.activations(kept=True), network.activations(kept=False)
+    kept, kept_at = network.activations(kept=True)
+    shared, shared_at = network.activations(kept=False)
     return {
         "network": network,
         "batch": batch if settings.wide else None,

@@ -41,7 +41,8 @@ def c_files(model: Model) -> dict[str, str]:
 
 
 def selftest_files(model: Model, answers: dict[str, Any]) -> dict[str, str]:
-    templates, (_, model_id) = selftest_file_names(model), _identified(model)
+    templates = selftest_file_names(model)
+    _, model_id = _identified(model)
     return {name: render(template, model, model_id=model_id, **answers) for name, template in templates.items()}
 
 

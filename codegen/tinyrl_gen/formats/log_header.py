@@ -141,7 +141,8 @@ def _is_state(name: str) -> bool:
 
 def _follows(name: str, other: str, across_action: bool) -> bool:
     """Whether `other` is `name` after the step. x2 or nx says so only from the far side of the action."""
-    (quantity, is_later), (other_quantity, other_is_later) = _parse(name), _parse(other)
+    quantity, is_later = _parse(name)
+    other_quantity, other_is_later = _parse(other)
     if is_later or BOOKKEEPING.fullmatch(key(name)):
         return False
     if other_quantity in (quantity, EARLIER.sub("", quantity)):

@@ -129,7 +129,8 @@ def as_array(value: Any) -> NDArray[Any]:
         case "_frombuffer":
             content, dtype, shape, order = value.arguments[:4]
         case "scalar":
-            (dtype, content), shape, order = value.arguments, (), "C"
+            dtype, content = value.arguments
+            shape, order = (), "C"
         case _:
             return np.asarray(value if isinstance(value, int) else float(value))
     if name_of(content) == "encode":  # how protocol 2 spells bytes

@@ -100,7 +100,8 @@ def convolved(
         raise InputError("a convolution must read the whole observation or the whole of another convolution")
     if any(padding) and signal.offset.any():  # the padding is not shifted, so the shift cannot go into the bias
         signal = convolved(signal, np.eye(signal.shape[1])[:, :, None, None], 0.0, 1)
-    (_, depth, height, width), (top, left, bottom, right) = signal.shape, padding
+    _, depth, height, width = signal.shape
+    top, left, bottom, right = padding
     window = Window(height + top + bottom, width + left + right, depth, kernel.shape[2], kernel.shape[3], stride)
     if kernel.shape[1] != depth or stride < 1 or min(padding) < 0 or min(window.down, window.across) < 1:
         raise InputError(f"a kernel of shape {kernel.shape} does not fit a map of {signal.shape[1:]}: check the model")
@@ -148,7 +149,8 @@ def clipped(signal: Signal, low: ArrayLike, high: ArrayLike) -> Signal:
         return scaled(_with_last(_opened(scaled(signal, 1 / unit, -low / unit)), "relu", limit), unit, low)
     if np.isinf(low).all():
         return scaled(clipped(scaled(signal, -1), -high, np.inf), -1)
-    (unit, limit), middle = _common((high - low) / 2), (high + low) / 2
+    unit, limit = _common((high - low) / 2)
+    middle = (high + low) / 2
     return scaled(_with_last(_opened(scaled(signal, 1 / unit, -middle / unit)), "linear", limit), unit, middle)
 
 

@@ -125,5 +125,7 @@ def largest_block_sum(
 
 def largest_sum(matrix: NDArray[np.float64], biases: NDArray[np.float64] | float, span: Span) -> float:
     """In magnitude, for any inputs within the span, and at any point on the way."""
-    (low, high), gains, losses = span, matrix.clip(min=0).sum(axis=1), -matrix.clip(max=0).sum(axis=1)
+    low, high = span
+    gains = matrix.clip(min=0).sum(axis=1)
+    losses = -matrix.clip(max=0).sum(axis=1)
     return float((np.maximum(gains * high - losses * low, losses * high - gains * low) + abs(biases)).max())

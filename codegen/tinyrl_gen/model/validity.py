@@ -107,7 +107,9 @@ def _settings(settings: Settings) -> Iterator[Condition]:
 
 
 def _image(model: Model, image: Image) -> Iterator[Condition]:
-    (rows, columns, planes), (top, left, height, width), settings = image.shape, image.crop, model.settings
+    rows, columns, planes = image.shape
+    top, left, height, width = image.crop
+    settings = model.settings
     yield not isinstance(model.function, Table) and model.function.coding == "image", "an image needs convolutions"
     yield 0 < rows * columns * planes <= MOST_IMAGE_ELEMENTS, "the size of a frame is out of range"
     yield image.pixel.limit < 256 and not image.pixel.signed, "a pixel must be a byte"

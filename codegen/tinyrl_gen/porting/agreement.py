@@ -13,15 +13,12 @@ TIED = 1e-6  # of a value: closer than single precision tells apart
 
 
 def agreement(original: Original, observations: Observations, model: Model) -> float:
-    wanted, codes = (
-        original.outputs(observations),
-        encode(model.channels, observations) if model.channels else observations,
-    )
+    wanted = original.outputs(observations)
+    codes = encode(model.channels, observations) if model.channels else observations
     found = policy.evaluate(model, policy.constants(model), codes)
     if original.ranges is not None:
         wanted, steps = wanted.clip(*original.ranges), np.array(model.action_coding)[:, 1]
-        return float(
-            (abs(decode_action(model, found) - wanted) <= NEAR * wanted.std(axis=0) + 16 * steps).all(axis=1).mean()
-        )
+        is_near = abs(decode_action(model, found) - wanted) <= NEAR * wanted.std(axis=0) + 16 * steps
+        return float(is_near.all(axis=1).mean())
     best, chosen = wanted.max(axis=1), wanted[np.arange(len(wanted)), found.argmax(axis=1)]
     return float(np.mean(best - chosen <= TIED * abs(best)))

@@ -45,7 +45,8 @@ def _from_rollouts(original: Original, simulator: Simulator, seed: int) -> Obser
 
     episode = 0
     while len(found) < (STEPS if not found else min(STEPS, ELEMENTS // np.size(found[0]))):
-        (seen, mask), end = simulator.reset(derive_seed(seed, "calibration", episode)), len(found) + LONGEST_VISIT
+        seen, mask = simulator.reset(derive_seed(seed, "calibration", episode))
+        end = len(found) + LONGEST_VISIT
         while simulator.playing and len(found) < end:
             seen, mask, _, _ = simulator.step(decide(seen, mask, DISTURBANCES[episode % len(DISTURBANCES)]))
         episode += 1
@@ -69,7 +70,6 @@ def _from_bounds(network: RealNetwork, sensors: Sensors, seed: int) -> Observati
         raise InputError(
             "the model does not say how large its observations get: give --env ID or --calibration OBS.npy"
         )
-    found = np.random.default_rng(derive_seed(seed, "calibration")).uniform(
-        low, high, (min(STEPS, ELEMENTS // len(low)), len(low))
-    )
+    draws = np.random.default_rng(derive_seed(seed, "calibration"))
+    found = draws.uniform(low, high, (min(STEPS, ELEMENTS // len(low)), len(low)))
     return np.where(np.resize([sensor.integer for sensor in sensors], len(low)), found.round(), found)

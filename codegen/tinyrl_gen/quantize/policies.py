@@ -41,9 +41,8 @@ class Quantizer:
         assert isinstance(model.function, Network | Frozen)
         coding, observations = model.function.coding, _sample(observations, layers)
         inputs = reference.inputs(model, coding, observations) / ACTIVATION_ONE
-        return cls(
-            model, coding, paired(balanced(pruned(layers, *_bounds(model, coding))), inputs), observations, inputs
-        )
+        layers = paired(balanced(pruned(layers, *_bounds(model, coding))), inputs)
+        return cls(model, coding, layers, observations, inputs)
 
     def at(self, widths: Sequence[Bits]) -> Model:
         """Short sums make the M4 a fifth faster. They are taken if they cost next to nothing, whatever the target."""

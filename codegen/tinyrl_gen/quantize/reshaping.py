@@ -49,9 +49,8 @@ def balanced(layers: Layers) -> Layers:
 
 def rescaled(below: RealLayer, above: RealLayer, gains: Floats) -> tuple[RealLayer, RealLayer]:
     outgoing = (_by_source(above, below) / gains).reshape(above.weights.shape)
-    return replace(below, weights=below.weights * gains[:, None], biases=below.biases * gains), replace(
-        above, weights=outgoing
-    )
+    below = replace(below, weights=below.weights * gains[:, None], biases=below.biases * gains)
+    return below, replace(above, weights=outgoing)
 
 
 def paired(layers: Layers, inputs: Floats) -> Layers:

@@ -31,12 +31,10 @@ class Frames:
 
 
 def processed(image: Image, frame: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    (down, across, _), (top, left, *_), side, planes = (
-        image.processed_shape,
-        image.crop,
-        image.downscale,
-        image.shape[2],
-    )
+    down, across, _ = image.processed_shape
+    top, left, *_ = image.crop
+    side = image.downscale
+    planes = image.shape[2]
     picture = frame.reshape(planes, *image.shape[:2]).transpose(1, 2, 0) if image.planar else frame.reshape(image.shape)
     picture = picture[top : top + down * side, left : left + across * side]
     squares = picture.reshape(down, side, -1).sum(axis=1, dtype=np.uint16).reshape(down * across, side * planes)

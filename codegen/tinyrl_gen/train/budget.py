@@ -97,7 +97,8 @@ def _stack(model: Model) -> int:
 
 
 def _convolution_stack(model: Model, network: Network) -> int:
-    patch, (shared, _) = max(layer.inputs for layer in network.convolutions), network.activations(kept=False)
+    patch = max(layer.inputs for layer in network.convolutions)
+    shared, _ = network.activations(kept=False)
     deciding = 160 + 2 * (shared + patch)
     if not model.deployment.learner:
         return deciding

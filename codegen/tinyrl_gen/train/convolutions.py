@@ -28,14 +28,18 @@ def _usual(shape: tuple[int, ...], filters: int) -> Iterator[Layer]:
     while True:
         rows, columns = (min(side, 3 + (side - 3) % stride) for side in (height, width))
         yield (layer := Layer.convolution(Window(height, width, depth, rows, columns, stride), own))
-        (height, width, depth), stride, own = layer.writes, 2, 2 * filters
+        height, width, depth = layer.writes
+        stride = 2
+        own = 2 * filters
         if math.prod(layer.writes) * FILTERS[0] <= MOST_FEATURES * filters:
             return
 
 
 def _as_given(shape: tuple[int, ...], options: Options) -> Iterator[Layer]:
     for index, given in enumerate(options.convolutions or ()):
-        (height, width, depth), rows, columns = shape, given.kernel[0], given.kernel[-1]
+        height, width, depth = shape
+        rows = given.kernel[0]
+        columns = given.kernel[-1]
         if rows > height or columns > width:
             raise InputError(
                 f"convolutions[{index}] has a kernel of {rows} by {columns}, for a map of {height} by {width}"

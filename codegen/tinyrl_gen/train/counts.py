@@ -29,7 +29,8 @@ def settled(model: Model, log: Experience, support: Support) -> tuple[Model, int
     cells = support.starts * width + log.actions - model.actions.first
     ends = np.where(log.outcomes == TERMINATED, height, support.ends)
     pairs, counts = np.unique(cells * (height + 1) + ends, return_counts=True)
-    (known, starts), ends = np.unique(pairs // (height + 1), return_index=True), pairs % (height + 1)
+    known, starts = np.unique(pairs // (height + 1), return_index=True)
+    ends = pairs % (height + 1)
     acting_rows, row_starts = np.unique(known // width, return_index=True)
     visits, rewards = np.add.reduceat(counts, starts), np.zeros(model.function.size, np.int64)
     np.add.at(

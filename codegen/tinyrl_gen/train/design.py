@@ -161,10 +161,8 @@ def _binned_shapes(sensors: Sensors, survey: Survey, actions: int, *, tiled: boo
     open_axes = max(1, sum(not (s.bins or s.edges or coding.values_of(s)) for s in sensors))
     most = min(round(1024 ** (1 / open_axes)) - tiled, TILINGS if tiled else 32)
     for bins in range(max(most, 2 - tiled), 1 - tiled, -1):
-        yield (
-            vector,
-            Table.over(coding.axes(sensors, vector, bins, tiled=tiled), actions, "tiles" if tiled else "table"),
-        )
+        axes = coding.axes(sensors, vector, bins, tiled=tiled)
+        yield vector, Table.over(axes, actions, "tiles" if tiled else "table")
 
 
 def _network_input(observation: Discrete | Vector, problem: Problem) -> tuple[InputCoding, int]:

@@ -76,7 +76,8 @@ def _pixel(sensor: Sensor, simulator: Simulator, seed: int) -> Channel:
 
 
 def _range_seen(simulator: Simulator, seed: int) -> tuple[float, float]:
-    policy, (frame, mask) = random_policy(simulator, seed), simulator.reset(derive_seed(seed, "pixels"))
+    policy = random_policy(simulator, seed)
+    frame, mask = simulator.reset(derive_seed(seed, "pixels"))
     low, high = math.inf, -math.inf
     for _ in range(PROBE_STEPS):
         low, high = min(low, float(frame.min())), max(high, float(frame.max()))

@@ -61,9 +61,21 @@ class Survey:
         assert problem.reward_range
         sensors = () if isinstance(problem.observation, Discrete) else problem.observation
         low, high = problem.reward_range
-        ranges = tuple(sensor.low for sensor in sensors), tuple(sensor.high for sensor in sensors)
         largest = max(-low, high)
-        return cls(*ranges, largest, largest, high, high, high, low, False, False, False, SHORTEST_LIMIT)
+        return cls(
+            low=tuple(sensor.low for sensor in sensors),
+            high=tuple(sensor.high for sensor in sensors),
+            largest_reward=largest,
+            largest_repeating=largest,
+            top_reward=high,
+            best_reward=high,
+            good_reward=high,
+            mean_reward=low,
+            terminates=False,
+            sparse=False,
+            deterministic=False,
+            episode_limit=SHORTEST_LIMIT,
+        )
 
     def with_declared_rewards(self, problem: Problem) -> "Survey":
         """The device may meet any of them, whether or not the simulator did."""

@@ -43,10 +43,8 @@ def try_learner(
         spoiled = bearable.beats(trained.final, errors=2) and bearable.beats(trained.online, errors=0)
         slower = min(2, SLOWEST_RATE_SHIFT - start.rate_shift)
         if not (spoiled and slower):
-            return replace(model, settings=replace(settings, starts_frozen=spoiled)), {
-                "trained": trained,
-                "blank": blank,
-            }
+            settings = replace(settings, starts_frozen=spoiled)
+            return replace(model, settings=settings), {"trained": trained, "blank": blank}
         settings = replace(settings, trained_slowdown=settings.trained_slowdown + slower)
 
 
