@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import sys
 
@@ -44,6 +45,13 @@ def test_bad_input_is_one_line(problem, options, words, tmp_path):
     assert words in line
     assert "s3cret" not in line
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("has", "lacks"), [("gcc", "gcc-arm-none-eabi"), ("arm-none-eabi-gcc", "gcc")])
+def test_it_needs_both_compilers(has, lacks, monkeypatch, tmp_path):
+    (tmp_path / has).symlink_to(shutil.which(has))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert refusal("fit", diagonal(tmp_path), "--min-return", 1).endswith(f"(apt install {lacks})")
 
 
 def test_a_missing_driver_is_named_as_pip_knows_it(monkeypatch, tmp_path):

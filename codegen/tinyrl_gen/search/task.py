@@ -124,3 +124,5 @@ def _check_target(options: Options) -> None:
         raise InputError("fit compares linked sizes, which need a microcontroller as --target")
     if missing := missing_compiler(target):
         raise InputError(f"fit compares linked sizes, and {missing}")
+    if missing := missing_compiler(HOST):
+        raise InputError(f"fit plays the C of each candidate, and {missing}")
