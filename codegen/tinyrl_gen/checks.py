@@ -26,9 +26,10 @@ DEFAULT_LENGTH = (100, 5000, 300_000)  # the least episodes, the least steps, an
 
 
 def check_text(report: Report, model: Model, files: dict[str, str]) -> None:
-    for name, expected in shipped_c_files(model).items():
-        if change := changed_token(name, files[name], expected):
-            report.failures.append(change)
+    found = (changed_token(name, files[name], expected) for name, expected in shipped_c_files(model).items())
+    if changes := list(filter(None, found)):
+        changes[-1] += ": after an edit or an upgrade, `tinyrl-gen emit` writes the C again"
+    report.failures += changes
 
 
 def check_parity(report: Report, saved: Saved, files: dict[str, str], chosen: Target | None = None) -> None:
