@@ -12,6 +12,7 @@ from typing import Any, Literal
 from tinyrl_gen import checks, folder
 from tinyrl_gen.emit import c_files
 from tinyrl_gen.envs.catalog import Named, open_problem
+from tinyrl_gen.envs.closing import closing_envs
 from tinyrl_gen.envs.experience import rollout
 from tinyrl_gen.envs.returns import derive_seed
 from tinyrl_gen.errors import CheckError, InputError
@@ -20,8 +21,9 @@ from tinyrl_gen.importers.files import MODEL_SUFFIXES
 from tinyrl_gen.model import Discrete, Model, Table
 from tinyrl_gen.model.history import History, Result, Training
 from tinyrl_gen.options import Options
-from tinyrl_gen.output import Location, Output, keep_partial, publish
+from tinyrl_gen.output import Output
 from tinyrl_gen.porting.port import RECORDED, UNCHOSEN
+from tinyrl_gen.publishing import Location, destination_of, keep_partial, publish
 from tinyrl_gen.recipe import command_line
 from tinyrl_gen.report.board import Watcher, described
 from tinyrl_gen.report.report import Report
@@ -40,6 +42,7 @@ UNITS = {"": 1, "s": 1, "m": 60, "h": 3600}
 SHIPPING_SHARE, SHIPPING_SECONDS = 0.15, 15  # of the time, and at most: kept for checking and writing the winner
 
 
+@closing_envs()
 def fit(
     problem: Any,
     *,
@@ -54,9 +57,11 @@ def fit(
     """Writes the smallest policy that reaches `min_return`, found within `time`. With `env`, `problem` is a teacher."""
     seconds = _seconds(allowed := given.pop("time", None))
     deadline = time.monotonic() + seconds - min(SHIPPING_SHARE * seconds, SHIPPING_SECONDS)
-    asked, shared = Options.parse(given).only("fit", OPTIONS), None if storage is None else Storage.shared(storage)
+    asked = Options.parse(given).only("fit", OPTIONS)
+    shared = None if storage is None else Storage.shared(storage)
     task, imported = _task(problem, env, asked, activation, normalize)
-    name, destination = study_name(task, problem if env is None else env, imported), _destination(task, out)
+    name = study_name(task, problem if env is None else env, imported)
+    destination = _destination(task, out)
     command = command_line("fit", problem, asked, time=allowed, env=env, normalize=normalize, activation=activation)
     database = shared or _local_storage(destination, f"{name}-seed{task.options.seed}.db")
 
@@ -77,9 +82,10 @@ def fit(
             raise _failure(ledger, destination, training)
         saved, mean = _saved(ledger, winner, training)
         if mean >= task.min_return:
-            output = publish(destination, saved.made_by(command), task.options)
+            saved = saved.made_by(command)
+            report = publish(destination, saved, task.options)
             _discard(database)
-            return output
+            return Output(destination, saved, report)
         with database.study(name) as study:
             overrule(study, winner)
 
@@ -109,11 +115,7 @@ def _task(
 def _destination(task: Task, out: Location | None) -> Path:
     """Any policy has the same files, so what would stop the winner there fails now."""
     policy = Model(task.name, Discrete(1), Discrete(1), Table(1, 1), 0, 0, UNCHOSEN, (0,), deployment=task.deployment)
-    destination = Path("generated", task.name) if out is None else Path(out)
-    folder.check_writable(
-        destination, {*folder.file_names(policy, arduino=bool(task.options.arduino)), folder.PICTURE, folder.FRONT}
-    )
-    return destination
+    return destination_of(policy, out, task.options, folder.FRONT)
 
 
 def _local_storage(destination: Path, name: str) -> Storage:
@@ -146,7 +148,7 @@ def _failure(ledger: Ledger, destination: Path, training: Training) -> CheckErro
     saved, _ = _saved(ledger, closest, training)
     report = Report.of(saved.model, saved.history)
     report.failures += _shortfall(ledger)
-    error = CheckError("\n".join(report.failures), report)
+    error = report.error()
     keep_partial(destination, saved, report, error)
     if training.stopped == TIME_UP:
         error.add_note(RESUMABLE)

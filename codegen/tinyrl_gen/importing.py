@@ -17,12 +17,13 @@ from tinyrl_gen.importers import Imported, read_model, read_observations
 from tinyrl_gen.model.history import History, Training
 from tinyrl_gen.narrowing import Candidate, scorer
 from tinyrl_gen.options import Options
-from tinyrl_gen.output import Location, Output
+from tinyrl_gen.output import Output
 from tinyrl_gen.porting.port import port
+from tinyrl_gen.publishing import Location, destination_of
 from tinyrl_gen.real import RealNetwork
 from tinyrl_gen.recipe import command_line
 from tinyrl_gen.saved import Saved
-from tinyrl_gen.shipping import destination_of, ship
+from tinyrl_gen.shipping import ship
 from tinyrl_gen.verify.script import recording
 
 OPTIONS = "name seed discount goal target optimize bits learner arduino flash ram min_return episodes"

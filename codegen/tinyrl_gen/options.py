@@ -108,6 +108,10 @@ class Options(Schema):
             raise InputError(f"{command} has no option {min(stray)}: it takes {', '.join(taken.split())}")
         return self
 
+    def check_bits(self, kind: str | None) -> None:
+        if self.bits == 8 and kind == "tiles":  # a table's policy keeps only its decisions
+            raise InputError("tiles have 16-bit values: leave out --bits 8, or use --agent dqn")
+
     def deployment(self, base: Deployment) -> Deployment:
         return Deployment(
             self.target or base.target,

@@ -1,21 +1,21 @@
-"""An output folder: writing one, and the commands that take one."""
+"""The commands that take an output folder."""
 
 import logging
-import os
-import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from tinyrl_gen import checks, folder
-from tinyrl_gen.emit import c_file_names, c_files, library, render, shipped_file_names
+from tinyrl_gen.emit import c_file_names, c_files, shipped_file_names
 from tinyrl_gen.envs import sources
 from tinyrl_gen.envs.catalog import Named, open_problem, reopen
+from tinyrl_gen.envs.closing import closing_envs
 from tinyrl_gen.envs.problem import Problem
 from tinyrl_gen.envs.simulator import Simulator
 from tinyrl_gen.errors import CheckError, InputError
 from tinyrl_gen.options import Options
+from tinyrl_gen.publishing import Location, pictures, publish
 from tinyrl_gen.recipe import command_line
 from tinyrl_gen.report.report import Report
 from tinyrl_gen.runners import views
@@ -27,8 +27,6 @@ from tinyrl_gen.toolchain.compiler import missing_compiler
 from tinyrl_gen.train.survey import explore
 from tinyrl_gen.train.trial import try_learner
 from tinyrl_gen.verify.selftest import shipped_c_files
-
-Location = str | os.PathLike[str]
 
 
 def load(location: Location, save: Location | None = None) -> "Output":
@@ -52,6 +50,7 @@ class Output:
         """If so, the C on disk is not this model's."""
         return self.device_save is not None
 
+    @closing_envs()
     def emit(self, *, out: Location | None = None, **given: Any) -> "Output":
         if self.from_device and out is None:
             raise InputError("a device's save would replace the trained model: say where to write it with --out")
@@ -74,8 +73,10 @@ class Output:
                 cautions.append("the learner was not tried, as no simulator could be opened: a build with one tries it")
         if options.arduino is None:
             options = options.model_copy(update={"arduino": folder.has_arduino_library(self.folder, old)})
-        return publish(self.folder if out is None else Path(out), saved, options, cautions=cautions)
+        destination = self.folder if out is None else Path(out)
+        return Output(destination, saved, publish(destination, saved, options, cautions=cautions))
 
+    @closing_envs()
     def verify(
         self,
         *,
@@ -98,25 +99,27 @@ class Output:
             checks.require_checked(report)
         if problem and not any(core.parity.status == "failed" for core in report.cores.values()):  # it could crash
             self._play(report, problem, options)
-        return _passed(report)
+        return report.passed()
 
     def size(self, **given: Any) -> Report:
         report = self._measured(Options.parse(given).only("size", "target flash ram"), text=False)
         if missing := missing_compiler(target := TARGETS[report.deployment.target]):
             report.warnings.append(f"nothing was sized for {target.name}: {missing}")
-        return _passed(report)
+        return report.passed()
 
+    @closing_envs()
     def eval(self, env: Named | None = None, **given: Any) -> Report:
         report, options = (
             Report.of(self.saved.model),
             Options.parse(given).only("eval", "seed episodes min_return goal"),
         )
         self._play(report, self._problem(env, options), options)
-        return _passed(report)
+        return report.passed()
 
+    @closing_envs()
     def plot(self, env: Named | None = None) -> list[Path]:
         """With an animation of the C playing, if the environment renders. Only your own code must be named."""
-        plots, history = _plots(self.saved), self.saved.history
+        plots, history = pictures(self.saved), self.saved.history
         if env is not None or (history and history.source):
             plots |= self._animation(env)
         if self.from_device:
@@ -157,9 +160,8 @@ class Output:
         from tinyrl_gen.report.plots.animation import animation
 
         try:
-            simulator = self._fitting_simulator(
-                sources.rendering(self._own_problem() if env is None else open_problem(env))
-            )
+            problem = self._own_problem() if env is None else open_problem(env)
+            simulator = self._fitting_simulator(sources.rendering(problem))
             with as_firmware(simulator, self.saved.model):
                 film = animation(simulator, frozen_policy(self.saved.model, self._c_files())[0])
         except InputError as error:
@@ -204,63 +206,3 @@ class Output:
         if history and history.maze:
             return sources.from_maze(self.saved.model.name, history.maze)
         return reopen(history.source if history else None)
-
-
-def publish(
-    destination: Path, saved: Saved, options: Options, failures: tuple[str, ...] = (), cautions: Iterable[str] = ()
-) -> Output:
-    """Checks the C, and writes the folder if all is well."""
-    report = Report.of(saved.model, saved.history)
-    report.failures += failures
-    report.warnings += cautions
-    checks.check_parity(report, saved, shipped_c_files(saved.model))
-    checks.check_budgets(report, options)
-    checks.check_return(report, options)
-    if report.failures:
-        error = CheckError("\n".join(report.failures), report)
-        keep_partial(destination, saved, report, error)
-        raise error
-    folder.publish(destination, _files(saved, report, arduino=bool(options.arduino)), saved.model)
-    return Output(destination, saved, report)
-
-
-def keep_partial(destination: Path, saved: Saved, report: Report, error: BaseException) -> None:
-    partial = folder.partial(destination)
-    try:
-        folder.publish(partial, _files(saved, report))
-        error.add_note(f"what was learned is in {partial}")
-    except InputError as second:
-        error.add_note(f"what was learned could not be kept: {second}")
-
-
-def _passed(report: Report) -> Report:
-    if report.failures:
-        raise CheckError("\n".join(report.failures), report)
-    return report
-
-
-def readme(saved: Saved, report: Report) -> str:
-    core, commands = report.cores.get(report.deployment.target), saved.history.commands if saved.history else ()
-    facts = {"report": report, "linked": core and core.linked, "commands": commands, "is_blank": saved.is_blank}
-    return render("readme/README.md", saved.model, **facts)
-
-
-def _files(saved: Saved, report: Report, *, arduino: bool = False) -> dict[str, bytes]:
-    model, code = saved.model, shipped_c_files(saved.model)
-    texts = code | library.build_files(model) | {folder.README: readme(saved, report), folder.REPORT: report.to_json()}
-    files = saved.files() | {name: text.encode() for name, text in texts.items()} | _plots(saved)
-    if arduino:
-        files[library.arduino_file_name(model)] = library.arduino_library(model, code, is_blank=saved.is_blank)
-    return files
-
-
-def _plots(saved: Saved) -> dict[str, bytes]:
-    from tinyrl_gen.report import plots  # matplotlib takes half a second to import
-
-    model, history = saved.model, saved.history
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # such as a letter that the font lacks
-        curve = (
-            {folder.CURVE: plots.curve_picture(model, history)} if history and (history.curve or history.trials) else {}
-        )
-        front = {folder.FRONT: plots.front_picture(model, history.search)} if history and history.search else {}
-        return curve | front | {folder.PICTURE: plots.policy_picture(model, history)}

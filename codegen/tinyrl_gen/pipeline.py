@@ -16,11 +16,12 @@ from tinyrl_gen.model import Model
 from tinyrl_gen.model.history import Progress
 from tinyrl_gen.narrowing import trained_here
 from tinyrl_gen.options import Options
-from tinyrl_gen.output import Location, Output, keep_partial
+from tinyrl_gen.output import Output
+from tinyrl_gen.publishing import Location, destination_of, keep_partial
 from tinyrl_gen.recipe import command_line
 from tinyrl_gen.report.report import Report
 from tinyrl_gen.saved import Saved
-from tinyrl_gen.shipping import destination_of, ship
+from tinyrl_gen.shipping import ship
 from tinyrl_gen.targets import TARGETS
 from tinyrl_gen.train.framing import framed
 from tinyrl_gen.train.trainers import Trainer, trainer_for
@@ -58,19 +59,21 @@ def _build(problem: Problem, given: Options, out: Location | None, progress: Pro
         raise InputError("the actions are continuous, and Q-learning needs one Discrete set: wrap the environment")
     problem, options = framed(problem, _settled(problem, given))
     trainer = trainer_for(problem, options)
-    destination = destination_of(trainer.model(), out, options)
-    _require_room(trainer.model(), options)
-    checkpoints = Checkpoints(folder.partial(destination), lambda: _learned(problem, trainer, options).made_by(command))
+    untrained = trainer.model()
+    options.check_bits(untrained.function.kind)
+    destination = destination_of(untrained, out, options)
+    _require_room(untrained, options)
+    checkpoints = Checkpoints(folder.partial(destination), lambda: _learned(problem, trainer, options, command))
     if options.resume:
         checkpoints.resume(trainer)
     try:
         failures = trainer.run(checkpoints.along_with(progress))
-        saved = _learned(problem, trainer, options).made_by(command)
+        saved = _learned(problem, trainer, options, command)
         candidate = trained_here(saved.model, trainer.experience, problem.simulator, options)
         output = ship(destination, saved, candidate, problem, options, *failures)
     except (KeyboardInterrupt, InputError, CheckError) as error:
         if not hasattr(error, "__notes__"):
-            saved = _learned(problem, trainer, options).made_by(command)
+            saved = _learned(problem, trainer, options, command)
             keep_partial(destination, saved, Report.of(saved.model, saved.history), error)
         raise
     checkpoints.discard()
@@ -95,11 +98,10 @@ def _require_room(model: Model, options: Options) -> None:
         report = Report.of(model)
         report.cores[target.name] = size_core(model, c_files(model), target)
         checks.check_budgets(report, options)
-        if report.failures:
-            raise CheckError("\n".join(report.failures), report)
+        report.passed()
 
 
-def _learned(problem: Problem, trainer: Trainer, options: Options) -> Saved:
+def _learned(problem: Problem, trainer: Trainer, options: Options, command: str) -> Saved:
     model = trainer.model()
     history = replace(trainer.history(), seed=options.seed, source=problem.source, maze=problem.maze)
-    return Saved(model, recording(model, trainer.experience), history)
+    return Saved(model, recording(model, trainer.experience), history).made_by(command)

@@ -3,29 +3,16 @@
 from dataclasses import replace
 from pathlib import Path
 
-from tinyrl_gen import folder
 from tinyrl_gen.envs.problem import Problem
-from tinyrl_gen.errors import InputError
-from tinyrl_gen.model import Model
 from tinyrl_gen.model.history import Trial
 from tinyrl_gen.narrowing import Candidate, narrowest
 from tinyrl_gen.options import Options
-from tinyrl_gen.output import Location, Output, publish
+from tinyrl_gen.output import Output
+from tinyrl_gen.publishing import publish
 from tinyrl_gen.saved import Saved
 from tinyrl_gen.train.trial import try_learner
 
 LEAST_AGREEMENT = 0.85  # where there is no return to judge by
-
-
-def destination_of(model: Model, out: Location | None, options: Options) -> Path:
-    """Where the model will go. What would stop it there fails now, before the work."""
-    if options.bits == 8 and model.function.kind == "tiles":  # a table's policy keeps only its decisions
-        raise InputError("tiles have 16-bit values: leave out --bits 8, or use --agent dqn")
-    destination = Path("generated", model.name) if out is None else Path(out)
-    folder.check_writable(
-        destination, {*folder.file_names(model, arduino=bool(options.arduino)), folder.CURVE, folder.PICTURE}
-    )
-    return destination
 
 
 def ship(
@@ -45,4 +32,5 @@ def ship(
     assert saved.history
     training = replace(saved.history.training, agreement=agreement)
     history = replace(saved.history, training=training, returns=returns, trials=trials)
-    return publish(destination, replace(saved, model=model, history=history), options, failures)
+    saved = replace(saved, model=model, history=history)
+    return Output(destination, saved, publish(destination, saved, options, failures))

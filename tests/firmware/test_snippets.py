@@ -16,7 +16,7 @@ from support.firmware import write_library
 from support.models import ASSORTED, FROZEN, convolutional, network, picture, table
 from tinyrl_gen.emit import render, shipped_file_names
 from tinyrl_gen.model import Channel, Vector
-from tinyrl_gen.output import readme
+from tinyrl_gen.publishing import readme
 from tinyrl_gen.report.report import Report
 from tinyrl_gen.saved import Saved
 

@@ -98,6 +98,17 @@ def test_an_environment_is_closed_though_the_run_and_the_closing_fail(device, tm
     assert "failed to close: AssertionError: it is stuck" in caplog.text
 
 
+def test_every_command_that_opens_a_problem_closes_it(device, tmp_path):
+    path, out = device(), tmp_path / "out"
+    built = tinyrl_gen.build(path, out=out, steps=100, episodes=2, learner=False)
+    built.eval(path, episodes=2)
+    with pytest.raises(tinyrl_gen.InputError, match="give --min-return"):
+        tinyrl_gen.fit(path, out=out)
+    with pytest.raises(tinyrl_gen.InputError, match="the model gives"):
+        tinyrl_gen.import_model(np.eye(2), env=path, out=out)
+    assert (tmp_path / "closed").read_text() == "xxxx"
+
+
 def test_the_callers_own_environment_stays_open():
     env = Scripted(None)
     env.close = lambda: pytest.fail("it was closed")

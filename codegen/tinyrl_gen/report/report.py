@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 
 from tinyrl_gen.emit.names import identifiers
+from tinyrl_gen.errors import CheckError
 from tinyrl_gen.fixed import INT16_MAX, to_real
 from tinyrl_gen.model import Channel, Deployment, Model, Network, Settings
 from tinyrl_gen.model.history import History, Search, Training, Trial
@@ -87,6 +88,14 @@ class Report:
     def builds(self) -> dict[str, CoreReport]:
         """The cores, each named with its compiler if the user chose that."""
         return {f"{name} by {core.compiler}" if core.compiler else name: core for name, core in self.cores.items()}
+
+    def error(self) -> CheckError:
+        return CheckError("\n".join(self.failures), self)
+
+    def passed(self) -> "Report":
+        if self.failures:
+            raise self.error()
+        return self
 
     def to_json(self) -> str:
         return json.dumps({"format": 1} | asdict(self), indent=2) + "\n"

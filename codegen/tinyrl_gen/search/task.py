@@ -1,6 +1,7 @@
 """What a search is asked for, and what it knows of the problem before the first trial."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from tinyrl_gen.envs.experience import Experience
 from tinyrl_gen.envs.problem import Problem
@@ -15,6 +16,7 @@ from tinyrl_gen.options import Kind, Options
 from tinyrl_gen.porting.port import port
 from tinyrl_gen.targets import HOST, TARGETS
 from tinyrl_gen.toolchain.compiler import missing_compiler
+from tinyrl_gen.train.budget import within_the_core
 from tinyrl_gen.train.survey import explore
 from tinyrl_gen.verify.costs import Footprint
 
@@ -74,13 +76,13 @@ class Task:
         possible = () if not self.sensors else possible if self.simulator.box is None else ("dqn",)
         return tuple(kind for kind in possible if self.agent in (None, kind))
 
-    @property
+    @cached_property
     def flash(self) -> int | None:
-        return _tighter(self.options.flash, TARGETS[self.deployment.target].flash)
+        return within_the_core(self.options).flash
 
-    @property
+    @cached_property
     def ram(self) -> int | None:
-        return _tighter(self.options.ram, TARGETS[self.deployment.target].ram)
+        return within_the_core(self.options).ram
 
     def cost(self, size: Footprint | Result) -> Cost:
         return max(0, size.ram - (self.ram or size.ram)), size.flash
@@ -94,10 +96,6 @@ class Task:
         widths = {layer.bits for layer in model.frozen.layers} if model.frozen else {16}
         has_bits = kind == "table" or self.options.bits in (None, "auto") or widths == {self.options.bits}
         return self.agent in (None, kind) and has_bits
-
-
-def _tighter(asked: int | None, has: int | None) -> int | None:
-    return min(asked, has) if asked and has else asked or has
 
 
 def _check_problem(
@@ -114,8 +112,7 @@ def _check_problem(
         raise InputError("continuous actions on numbered states need a trained model: use fit MODEL --env PROBLEM")
     if is_numbered and not is_continuous and agent not in (None, "table"):
         raise InputError("on numbered states a table's decisions are the smallest policy: leave out --agent")
-    if options.bits == 8 and agent == "tiles":
-        raise InputError("tiles have 16-bit values: leave out --bits 8, or use --agent dqn")
+    options.check_bits(agent)
 
 
 def _check_target(options: Options) -> None:
