@@ -1,5 +1,6 @@
 """The parts of a search, each on its own."""
 
+import multiprocessing
 from dataclasses import replace
 
 import numpy as np
@@ -12,10 +13,12 @@ from tinyrl_gen.emit import c_files
 from tinyrl_gen.model.history import Result
 from tinyrl_gen.model.score import Score
 from tinyrl_gen.runners.agents import frozen_policy
+from tinyrl_gen.search import workers
 from tinyrl_gen.search.confidence import assured, examined
 from tinyrl_gen.search.identity import study_name
 from tinyrl_gen.search.ledger import Ledger, overrule, record
 from tinyrl_gen.search.shapes import Shape, shrinking, smallest
+from tinyrl_gen.search.storage import Storage
 from tinyrl_gen.search.students import student_of
 
 pytestmark = needs_arm
@@ -114,3 +117,27 @@ def test_a_damaged_model_from_the_database_is_refused(task, study_of):
     ledger = Ledger.of(task, study_of((60, 8, 20, True), change=lambda model: replace(model, weights=(1,))))
     with pytest.raises(InputError, match=r"damaged \(the number of weights"):
         ledger.model(ledger.confirmed[0])
+
+
+def test_an_attribute_of_someone_elses_overrules_nothing(task, study_of):
+    study = study_of((60, 8, 20, True))
+    study.set_user_attr("priority", 0)
+    assert Ledger.of(task, study).confirmed
+
+
+def test_a_worker_that_is_stopped_just_as_a_trial_ends_goes_quietly(task, tmp_path, monkeypatch):
+    class Interrupted(optuna.samplers.RandomSampler):
+        def after_trial(self, *_):
+            raise KeyboardInterrupt
+
+    def run_trial(_, __, trial):
+        trial.study.sampler = Interrupted()
+        return 1.0
+
+    monkeypatch.setattr(workers, "run_trial", run_trial)
+    context = multiprocessing.get_context("fork")
+    errors = context.SimpleQueue()
+    worker = context.Process(target=workers._work, args=(task, Storage.local(tmp_path / "db"), "study", 1, errors))
+    worker.start()
+    worker.join()
+    assert (worker.exitcode, errors.empty()) == (0, True)

@@ -17,6 +17,8 @@ from tinyrl_gen.search.task import Cost, Task
 
 T = TypeVar("T")
 
+OVERRULED = "overruled"  # the start of a key: others may keep attributes on a shared study too
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -34,7 +36,7 @@ def record(trial: Trial, task: Task, model: Model, result: Result) -> None:
 
 def overrule(study: Study, result: Result) -> None:
     """It was confirmed, and then failed the last check."""
-    study.set_user_attr(f"overruled {result.trial}", result.trial)
+    study.set_user_attr(f"{OVERRULED} {result.trial}", result.trial)
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,8 @@ class Ledger:
 
     @classmethod
     def of(cls, task: Task, study: Study) -> "Ledger":
-        return cls(task, study.study_name, study.get_trials(deepcopy=False), list(study.user_attrs.values()))
+        overruled = [number for key, number in study.user_attrs.items() if key.startswith(OVERRULED)]
+        return cls(task, study.study_name, study.get_trials(deepcopy=False), overruled)
 
     @cached_property
     def entries(self) -> list[Entry]:

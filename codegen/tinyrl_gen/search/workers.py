@@ -71,6 +71,8 @@ def _work(task: Task, storage: Storage, name: str, seconds: float, errors: "Simp
     except (InputError, CheckError) as error:
         errors.put(type(error)(str(error)))
     except Exception as error:
+        if isinstance(error.__context__, KeyboardInterrupt):  # Optuna trips over one that comes as it ends a trial
+            return
         errors.put(RuntimeError(f"a trial failed: {type(error).__name__}"))
         raise
     finally:
