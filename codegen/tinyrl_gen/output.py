@@ -54,10 +54,8 @@ class Output:
     def emit(self, *, out: Location | None = None, **given: Any) -> "Output":
         if self.from_device and out is None:
             raise InputError("a device's save would replace the trained model: say where to write it with --out")
-        options, old = (
-            Options.parse(given).only("emit", "name target optimize learner arduino flash ram"),
-            self.saved.model,
-        )
+        options = Options.parse(given).only("emit", "name target optimize learner arduino flash ram")
+        old = self.saved.model
         model = replace(old, name=options.name or old.name, deployment=options.deployment(old.deployment))
         if model.deployment.learner and not model.can_learn:
             raise InputError(f"{model.name} only decides, and has no values to learn from: leave out --learner")
@@ -109,10 +107,8 @@ class Output:
 
     @closing_envs()
     def eval(self, env: Named | None = None, **given: Any) -> Report:
-        report, options = (
-            Report.of(self.saved.model),
-            Options.parse(given).only("eval", "seed episodes min_return goal"),
-        )
+        report = Report.of(self.saved.model)
+        options = Options.parse(given).only("eval", "seed episodes min_return goal")
         self._play(report, self._problem(env, options), options)
         return report.passed()
 

@@ -63,6 +63,7 @@ class Report:
         layout = learner_layout(model)
         parts = {name: layout[name].itemsize for name in layout.names or () if name.endswith(("weights", "memory"))}
         parts["counters"] = layout.itemsize - sum(parts.values())
+        learner = LearnerReport(model.settings, parts, history.trials if history else {})
         return cls(
             model.name,
             model.function.kind,
@@ -76,9 +77,7 @@ class Report:
             headroom(model),
             2 * model.function.activations(kept=False)[0] if isinstance(model.function, Network) else 0,
             list(_warnings(model)),
-            LearnerReport(model.settings, parts, history.trials if history else {})
-            if model.deployment.learner
-            else None,
+            learner if model.deployment.learner else None,
             history.training if history else None,
             history.returns if history else None,
             history.search if history else None,

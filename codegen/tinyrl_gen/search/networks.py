@@ -73,6 +73,7 @@ class NetworkStudent:
 
     def _imported(self, parameters: Floats) -> Imported:
         first, *others = self._layers(parameters)
-        weights, (offset, gain) = first.weights / self.radius, action_scale(self.task.simulator)
+        weights = first.weights / self.radius
+        offset, gain = action_scale(self.task.simulator)
         first = replace(first, weights=weights, biases=first.biases - weights @ self.middle)
         return Imported(RealNetwork((first, *others), gain=gain, offset=offset), is_actor=True)

@@ -34,12 +34,14 @@ class TableStudent:
         return np.append(np.zeros(self._placing), draws.normal(size=self._unit.function.size) / 4)
 
     def policy(self, parameters: Floats) -> Policy:
-        agent, (middle, radius) = _player(self._unit), self._span(parameters).astype(np.float32)
+        agent = _player(self._unit)
+        middle, radius = self._span(parameters).astype(np.float32)
         agent.state["weights"] = self._weights(parameters)
         return lambda seen, mask: agent.greedy(((as_array(seen) - middle) / radius).tobytes(), mask)
 
     def forward(self, parameters: Floats, seen: Floats) -> tuple[Floats, Callable[[Floats], Floats]]:
-        table, (middle, radius) = self._unit.function, self._span(parameters)
+        table = self._unit.function
+        middle, radius = self._span(parameters)
         assert isinstance(table, Table)
         cells = rows(self._unit, table, encode_observation(self._unit, (seen - middle) / radius))
 

@@ -166,11 +166,9 @@ class _Run:
             return None
         best = max(results, key=lambda result: result.assured)
         choice = self.trial.suggest_categorical("teacher", ["best", "smallest", "none"])
-        return (
-            None
-            if choice == "none"
-            else ledger.model(next(iter(ledger.confirmed), best) if choice == "smallest" else best)
-        )
+        if choice == "none":
+            return None
+        return ledger.model(next(iter(ledger.confirmed), best) if choice == "smallest" else best)
 
     def _rounds(self, student: Student, teacher: Model | None, so_far: list[_Round]) -> Iterator[Floats]:
         """Distillation, and from the best of that, direct search, unless the student is too large for it."""

@@ -90,10 +90,8 @@ def full_script(model: Model, recorded: Script) -> Script:
     half = len(wild) // 2
     runs = [np.concatenate([recorded, wild[:half]]), np.concatenate([recorded[:half], wild[half:]])]
     first, second = runs
-    first[["order", "argument"]][0], second[["order", "argument"]][0] = (
-        (Order.INIT_TRAINED, 1),
-        (Order.INIT_BLANK, 2**32 - 1),
-    )
+    first[["order", "argument"]][0] = Order.INIT_TRAINED, 1
+    second[["order", "argument"]][0] = Order.INIT_BLANK, 2**32 - 1
     first["order"][1] = Order.FREEZE  # with an argument of 0, which thaws a learner that starts frozen
     first[["order", "argument"]][-len(CONTROLS) :] = CONTROLS
     return np.concatenate(runs, dtype=input_layout(model))
@@ -129,9 +127,8 @@ def extremes(model: Model, count: int) -> Script:
             codes = [-(2**15), INT16_MAX, -ACTIVATION_LIMIT, ACTIVATION_LIMIT, 0], -reach, reach
         parts = {name: mix(*codes, model.obs_size) for name in ("obs", "next")}
         shares = mix([0, np.nan, np.inf, -np.inf, 1e30], -1.2, 1.2, len(channels))
-        real = shares * [channel.limit / channel.scale for channel in channels] + [
-            channel.offset for channel in channels
-        ]
+        radii = [channel.limit / channel.scale for channel in channels]
+        real = shares * radii + [channel.offset for channel in channels]
         parts |= {"real_obs": real.clip(-3e38, 3e38), "raw_obs": _raw(model, real)}
     return filled(
         input_layout(model),
