@@ -1,4 +1,4 @@
-"""Changes the world under a frozen policy and a learner, both as generated C, and draws docs/recovery.png."""
+"""Changes the world under a frozen policy and a learner, both as generated C, and draws docs/pictures/recovery.png."""
 
 import tempfile
 from collections.abc import Callable
@@ -17,7 +17,7 @@ from tinyrl_gen.report.plots.style import BLUE, GREY, ORANGE
 from tinyrl_gen.runners.agents import agent_factory, frozen_policy
 from tinyrl_gen.train.loop import play
 
-PICTURE = Path(__file__).parents[1] / "docs" / "recovery.png"
+PICTURE = Path(__file__).parents[1] / "docs" / "pictures" / "recovery.png"
 DEVICES = 100
 
 

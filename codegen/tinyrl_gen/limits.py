@@ -1,4 +1,4 @@
-"""The sizes of the largest problem and agent, wherever they come from. docs/limits.md lists them."""
+"""The sizes of the largest problem and agent, wherever they come from. docs/reference/limits.md lists them."""
 
 MOST_STATES = 1_000_000
 MOST_ACTIONS = 4096

@@ -1,4 +1,4 @@
-"""The bytes that NAME_save writes: a header, the learner's record, and a CRC-32. docs/formats.md specifies them."""
+"""The bytes that NAME_save writes: a header, the learner's record, and a CRC-32. See docs/reference/formats.md."""
 
 import json
 import re

@@ -1,1 +1,1 @@
-"""The search for the smallest policy that reaches a return. Optuna runs it, and docs/fit.md describes it."""
+"""The search for the smallest policy that reaches a return. Optuna runs it: see docs/reference/commands.md."""

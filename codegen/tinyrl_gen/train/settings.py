@@ -1,4 +1,4 @@
-"""The learner's settings, for the host and for the device. docs/training.md has the measurements behind them."""
+"""The learner's settings, for the host and for the device. docs/performance.md has the measurements behind them."""
 
 import math
 from dataclasses import replace
