@@ -79,7 +79,7 @@ def write_inputs(folder):
             if named := re.match(r"# (\w+\.toml)", text):
                 (folder / named[1]).write_text(text, encoding="utf-8")
     model = tinyrl_gen.load(GENERATED / "maze").saved.model
-    (folder / "device.bin").write_bytes(device_save.pack(model, Learner(model, 1, trained=True).state))
+    (folder / "device.bin").write_bytes(device_save.encode(model, Learner(model, 1, trained=True).state))
 
 
 @pytest.mark.heavy

@@ -1,4 +1,4 @@
-"""cppcheck finds nothing, and its MISRA C:2012 addon only the deviations that docs/safety.md lists."""
+"""cppcheck finds nothing, and its MISRA C:2012 addon only the deviations that docs/reference/safety.md lists."""
 
 import re
 from dataclasses import replace
@@ -17,7 +17,7 @@ CPPCHECK = [
     *("cppcheck", "--quiet", "--std=c99", "--platform=unix32", "--enable=style", "--addon=misra"),
     *("-D__GNUC__=12", "-DUINT32_C(number)=number##UL", "--template={id} {file}:{line}"),
 ]
-DEVIATIONS = re.findall(r"(?m)^\| (\d+\.\d+) \|", (ROOT / "docs/safety.md").read_text(encoding="utf-8"))
+DEVIATIONS = re.findall(r"(?m)^\| (\d+\.\d+) \|", (ROOT / "docs/reference/safety.md").read_text(encoding="utf-8"))
 MISTAKEN = {"uninitvar", "ctuArrayIndex"}  # in frozen policies, where Eva proves them wrong
 M0PLUS, M4 = Deployment("cortex-m0plus", "speed"), Deployment("cortex-m4", "speed")
 CASES = {

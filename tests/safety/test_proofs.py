@@ -1,4 +1,4 @@
-"""Frama-C's Eva confirms the range analysis from the C alone. docs/safety.md says what is assumed."""
+"""Frama-C's Eva confirms the range analysis from the C alone. docs/reference/safety.md says what is assumed."""
 
 import re
 from dataclasses import replace
