@@ -38,7 +38,7 @@ def test_the_tutorial_goes_from_init_to_firmware(tmp_path):
 
 def test_the_reference_has_every_key_and_its_listings_are_valid(problem_file):
     page = (ROOT / "docs/reference/problem-file.md").read_text(encoding="utf-8")
-    tables = [*schema.SECTIONS.values(), schema.Observation, schema.Raw, schema.LogColumns, schema.ProblemFile]
+    tables = [*schema.SECTIONS.values(), schema.Observation, schema.Raw, schema.Columns, schema.ProblemFile]
     keys = {key for table in tables for key in table.model_fields}
     assert {key for key in keys if not re.search(rf"`(\[*|raw\.){key}\]*`", page)} == set()
     for _, text in listings("reference/problem-file.md"):
