@@ -32,7 +32,7 @@ def bit_exact(report):
 
 
 def test_a_q_network_keeps_its_return_in_8_bits_and_gets_a_learner(tmp_path):
-    built = build("import", saved_npz(BALANCER, tmp_path / "My pole.npz"), "--env", "CartPole-v1", "--episodes", 10)
+    built = build("import", saved_npz(BALANCER, tmp_path / "My pôle.npz"), "--env", "CartPole-v1", "--episodes", 10)
     report = built.report
     assert (report["name"], report["bits"], bit_exact(report)) == ("my_pole", [8, 8], True)
     assert report["returns"]["agent"]["mean"] == report["returns"]["original"]["mean"] == 500

@@ -1,8 +1,9 @@
 """Users' names and units in C and Markdown, where they must stay text."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
+
+from tinyrl_gen.model.model import plain_words
 
 TAKEN = {"size", "t", "from_float"}  # NAME_OBS_SIZE, NAME_obs_t, NAME_obs_from_float
 
@@ -11,8 +12,7 @@ def identifiers(texts: Sequence[str]) -> list[str]:
     """A different suffix for each text. One that has no letters, or clashes, gets its index."""
     found: dict[str, None] = {}
     for index, text in enumerate(texts):
-        plain = unicodedata.normalize("NFKD", text.casefold()).encode("ascii", "ignore").decode().lower()
-        identifier = re.sub(r"[^a-z0-9]+", "_", re.sub(r"^-(?=\d)", "minus_", plain)).strip("_")[:40] or str(index)
+        identifier = plain_words(re.sub(r"^-(?=\d)", "minus_", text))[:40] or str(index)
         while identifier in found or identifier in TAKEN:
             identifier += f"_{index}"
         found[identifier] = None

@@ -1,6 +1,5 @@
 """A problem: what the agent sees and does, and where its experience comes from."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,7 +9,7 @@ from tinyrl_gen.envs.simulator import Env, Simulator
 from tinyrl_gen.envs.spaces import Sensors
 from tinyrl_gen.model import Discrete, Image
 from tinyrl_gen.model.history import Maze
-from tinyrl_gen.model.model import checked_name
+from tinyrl_gen.model.model import checked_name, plain_words
 from tinyrl_gen.options import Options
 
 
@@ -41,7 +40,7 @@ class Problem:
 
 
 def identifier_from(title: str) -> str:
-    name = re.sub(r"[^a-z0-9]+", "_", title.lower()).strip("_")[:56]
+    name = plain_words(title)[:56]
     try:
         return checked_name(name)
     except ValueError:
