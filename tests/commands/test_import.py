@@ -102,6 +102,7 @@ def test_a_table_is_played_with_the_masks_of_its_environment(tmp_path):
     assert output.report.returns.agent.mean == output.report.returns.original.mean == -200
 
 
+@pytest.mark.heavy
 def test_a_table_over_a_tuple_of_numbers(tmp_path):
     values = np.zeros((32, 11, 2, 2))
     values[:17, ..., 1] = 1
@@ -109,6 +110,7 @@ def test_a_table_over_a_tuple_of_numbers(tmp_path):
     assert returns.agent.mean == returns.original.mean > -0.2
 
 
+@pytest.mark.heavy
 def test_a_table_over_the_bins_of_a_problem_file(tmp_path):
     bins = "".join(f"[[observations]]\n{how}\n" for how in ["range = [-5, 5]\nbins = 1"] * 3 + ["edges = [0]"])
     problem = written(tmp_path / "pole.toml", f'[environment]\ngymnasium = "CartPole-v1"\n{bins}')
@@ -143,6 +145,7 @@ def test_linear_outputs_are_continuous_actions_when_it_is_told_so(tmp_path):
     assert "NET_ACTION_SIZE 2" in (output.folder / "net_policy.h").read_text()
 
 
+@pytest.mark.heavy
 def test_our_own_network_is_narrowed_by_the_same_code(tmp_path):
     output = tinyrl_gen.maze(agent="dqn", bits=8, out=tmp_path / "maze")
     assert (output.report.bits, output.report.returns.agent.mean) == ([8, 8], output.report.returns.original.mean)

@@ -70,12 +70,14 @@ def test_the_gradient_agrees_with_floating_point(model):
 @needs_arm
 @settings(max_examples=6)
 @given(models(), st.sampled_from([Deployment(), Deployment("cortex-m4", "speed")]), st.booleans())
+@pytest.mark.heavy
 def test_every_core_gives_the_same_bits(model, deployment, replays):
     model = learning(replace(model, deployment=deployment), capacity=5 * replays, replays=int(replays))
     assert {core.parity.status for core in on_every_core(model).values()} == {"bit-exact"}
 
 
 @needs_arm
+@pytest.mark.heavy
 def test_weights_at_their_limits_do_not_overflow():
     model = convolutional(picture((12, 12, 4)), [(8, 5, 5, 1), (8, 4, 4, 1)], spread=np.inf)
     assert {core.parity.status for core in on_every_core(model).values()} == {"bit-exact"}

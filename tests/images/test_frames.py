@@ -84,6 +84,7 @@ def encoder():
     ("make", "frames", "solved"),
     [(camera, None, True), (camera, 1, False), (thermal_camera, 2, True), (encoder, 2, True)],
 )
+@pytest.mark.heavy
 def test_stacked_frames_solve_what_one_cannot(make, frames, solved, tmp_path):
     given = {"frames": frames, "steps": 12_000, "discount": 0, "hidden": 16, "learner": False, "episodes": 100}
     output = tinyrl_gen.build(make(), out=tmp_path, **given)
@@ -131,6 +132,7 @@ def test_what_cannot_be_is_refused_with_its_cause(space, given, cause):
         designed(space, **given)
 
 
+@pytest.mark.heavy
 def test_the_problem_file_sets_the_frames_the_layers_and_the_pixel(tmp_path):
     (tmp_path / "eye.py").write_text(
         "import gymnasium as gym\n"

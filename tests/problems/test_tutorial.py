@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from support import ROOT, needs_arm
 from tinyrl_gen.formats import problem_file as schema
 
@@ -20,6 +21,7 @@ def without_figures(text):
 
 
 @needs_arm
+@pytest.mark.heavy
 def test_the_tutorial_goes_from_init_to_firmware(tmp_path):
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", "PYTHONUTF8": "1"}
     for language, text in listings("tutorial.md"):

@@ -58,6 +58,7 @@ def test_whatever_the_processor(model):
     assert (agents[0].state["weights"] != ReferenceAgent(model, 5).state["weights"]).any()
 
 
+@pytest.mark.heavy
 def test_a_build_with_no_compiler_writes_the_same_files_and_claims_no_parity(tmp_path, monkeypatch):
     def build(name):
         return tinyrl_gen.build(vector_env(match_the_sign), out=tmp_path / name, hidden=8, steps=1300, episodes=3)

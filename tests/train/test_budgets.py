@@ -59,12 +59,14 @@ def test_replay_is_left_out_where_its_code_would_not_fit():
 
 @needs_arm
 @pytest.mark.parametrize(("agent", "ram"), [("dqn", 512), ("dqn", 3000), ("tiles", 2048), ("table", 700)])
+@pytest.mark.heavy
 def test_a_build_keeps_to_its_budget_and_uses_most_of_it(agent, ram, tmp_path):
     report = tinyrl_gen.build("MountainCar-v0", agent=agent, ram=ram, steps=0, episodes=1, out=tmp_path).report
     assert 0.7 * ram < report.cores["cortex-m0plus"].linked["everything"].ram <= ram
 
 
 @needs_arm
+@pytest.mark.heavy
 def test_when_nothing_fits_the_size_that_is_named_does(tmp_path):
     with pytest.raises(tinyrl_gen.CheckError, match=r"allow --ram \d+") as refusal:
         tinyrl_gen.build("CartPole-v1", ram=100, out=tmp_path / "out")

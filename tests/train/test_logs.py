@@ -130,6 +130,7 @@ def test_a_problem_file_maps_columns_and_orders_named_actions(learn):
     assert (policy(0), policy(1)) == (1, 0)
 
 
+@pytest.mark.heavy
 def test_the_picture_shows_the_readings_that_matter_and_the_actions_that_the_log_has(learn):
     draws = np.random.default_rng(0)
     readings, actions = draws.uniform(-1, 1, (2000, 4)).round(3).tolist(), draws.choice([0, 100], 2000).tolist()
@@ -139,6 +140,7 @@ def test_the_picture_shows_the_readings_that_matter_and_the_actions_that_the_log
     assert [text.get_text() for text in figure.legends[0].texts] == ["0", "100"]
 
 
+@pytest.mark.heavy
 def test_the_c_scores_above_the_controller_in_a_cartpole_log(tmp_path):
     text, controller = cartpole_log("good, 60% random", 50_000, seed=0, next_columns=False)
     built = build("build", written(tmp_path / "cartpole.csv", text), "--no-learner")

@@ -40,6 +40,7 @@ def test_a_policy_for_32_by_32_cells_fits_400_bytes(contest):
     assert contest.report["cores"]["cortex-m0plus"]["linked"]["policy"]["flash"] <= 400
 
 
+@pytest.mark.heavy
 def test_a_map_gives_a_shortest_path_to_the_nearer_goal(tmp_path):
     maze, goals = scattered(32, seed=2), [(0, 0), (0, 31)]
     assert len(distances(maze, goals)) < len(maze)  # some cells are walled in

@@ -66,6 +66,7 @@ def test_values_converge_at_the_default_discount():
 
 
 @pytest.mark.parametrize(("scale", "shift", "gain"), [(1000, 0, 0.01), (0.001, 0, 100), (1, 300, 1)])
+@pytest.mark.heavy
 def test_the_units_of_observations_and_rewards_do_not_matter(scale, shift, gain, tmp_path):
     def rescaled(env, action):
         env.state = (env.state - shift) / scale
