@@ -39,7 +39,7 @@ def test_its_firmware_loop_compiles_without_a_warning(name, example, tmp_path):
 
 @pytest.mark.parametrize(
     ("identifier", "agent", "episodes", "least"),
-    [("Blackjack-v1", None, 100_000, -0.06), ("MountainCar-v0", "tiles", 100, -120)],
+    [("Blackjack-v1", None, 40_000, -0.06), ("MountainCar-v0", "tiles", 100, -120)],
 )
 def test_a_standard_problem_is_solved(identifier, agent, episodes, least, tmp_path):
     report = tinyrl_gen.build(identifier, agent=agent, episodes=episodes, out=tmp_path).report

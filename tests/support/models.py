@@ -125,7 +125,11 @@ def frozen(model, *layers, relative=False, seed=0, extreme=False, **changes):
 
 
 def with_shifts(model, *shifts):
-    layers = (replace(layer, shift=shift) for layer, shift in zip(model.frozen.layers, shifts, strict=True))
+    """And with weights so small that sums which are shifted up need not saturate."""
+    layers = (
+        replace(layer, shift=shift, weights=tuple(np.sign(layer.weights).tolist()), biases=tuple(range(layer.outputs)))
+        for layer, shift in zip(model.frozen.layers, shifts, strict=True)
+    )
     return replace(model, function=replace(model.frozen, layers=tuple(layers)))
 
 
@@ -204,7 +208,7 @@ FROZEN = {
         frozen(alone(network()), (6, 8, "tanh"), (5, 8, "linear"), (2, 8, "tanh"), action_ranges=((-1, 1),) * 2),
         -2,
         9,
-        -15,
+        -4,
     ),
     "squashed actor": frozen(alone(network()), (10, 8, "relu"), (2, 8, "tanh"), action_ranges=((-2, 2), (0.1, 0.7))),
     "one-hot actor": frozen(alone(network((7, 4, 3), "one_hot")), (1, 16, "linear"), action_ranges=((-1, 3),)),

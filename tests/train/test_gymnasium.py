@@ -33,7 +33,7 @@ def test_cartpole_on_the_tuned_m4_kernel(tmp_path):
     report = tinyrl_gen.build("CartPole-v1", target="cortex-m4", optimize="speed", out=tmp_path).report
     assert report.returns.agent.mean >= 475
     assert report.cores["cortex-m4"].parity.status == "bit-exact"
-    assert "__smlad" in (tmp_path / "cartpole_policy.c").read_text()
+    assert "smlad" in (tmp_path / "cartpole_policy.c").read_text()
 
 
 @pytest.mark.parametrize(

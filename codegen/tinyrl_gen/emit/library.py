@@ -12,10 +12,10 @@ UNIX, REGULAR_FILE = 3, 0o100644
 def build_file_names(model: Model) -> dict[str, str]:
     """Each with its template."""
     return {
-        "CMakeLists.txt": "build/CMakeLists.txt",
-        f"{model.name}.mk": "build/fragment.mk",
-        "zephyr/module.yml": "build/module.yml",
-        "library.json": "build/library.json",
+        "CMakeLists.txt": "library/CMakeLists.txt",
+        f"{model.name}.mk": "library/fragment.mk",
+        "zephyr/module.yml": "library/module.yml",
+        "library.json": "library/library.json",
     }
 
 

@@ -33,7 +33,7 @@ def read_statistics(path: Path) -> Statistics:
         saved = unpickle(io.BytesIO(content)) if is_pickle(content) else None
         if not isinstance(saved, Record) or "clip_obs" not in (saved.state or ()):
             raise InputError("these are not VecNormalize statistics: give the file that VecNormalize.save wrote")
-        return statistics_of(saved.state, path.name)
+        return statistics_of(saved.state, str(Path(*path.parts[-2:])))
 
 
 def statistics_of(state: dict[str, Any], source: str) -> Statistics:
