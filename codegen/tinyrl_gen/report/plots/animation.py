@@ -1,6 +1,7 @@
 """A policy playing one episode, as the environment itself draws it."""
 
 import io
+import math
 
 import numpy as np
 from PIL import Image
@@ -19,12 +20,15 @@ def animation(simulator: Simulator, policy: Policy) -> bytes | None:
     env = simulator.env
     if "rgb_array" not in env.metadata.get("render_modes", ()):
         return None
-    env.unwrapped.render_mode = "rgb_array"
-    seen, mask = simulator.reset(0)
-    frames = [_drawn(simulator)]
-    while simulator.playing and len(frames) < MOST_FRAMES:
-        seen, mask, _, _ = simulator.step(policy(seen, mask))
-        frames.append(_drawn(simulator))
+    before, env.unwrapped.render_mode = env.unwrapped.render_mode, "rgb_array"
+    try:
+        seen, mask = simulator.reset(0)
+        frames = [_drawn(simulator)]
+        while simulator.playing and len(frames) < MOST_FRAMES:
+            seen, mask, _, _ = simulator.step(policy(seen, mask))
+            frames.append(_drawn(simulator))
+    finally:
+        env.unwrapped.render_mode = before
     film, rate = io.BytesIO(), min(max(env.metadata.get("render_fps") or 15, SLOWEST), FASTEST)
     frames[0].save(
         film, "GIF", save_all=True, append_images=frames[1:], duration=1000 / rate, loop=0, comment=SIGNATURE
@@ -40,5 +44,4 @@ def _drawn(simulator: Simulator) -> Image.Image:
         raise InputError(f"the environment failed to render: {cause_of(error)}") from error
     zoom = max(1, SMALLEST_SIDE // max(picture.size))
     picture = picture.resize((zoom * picture.width, zoom * picture.height), Image.Resampling.NEAREST)
-    picture.thumbnail((LARGEST_SIDE, LARGEST_SIDE))
-    return picture
+    return picture.reduce(math.ceil(max(picture.size) / LARGEST_SIDE)).quantize(method=Image.Quantize.FASTOCTREE)
