@@ -28,8 +28,10 @@ class RealLayer:
         return pooled(self.sweep, self.activate(patches(self.sweep, inputs) @ self.weights.T + self.biases))
 
     def activate(self, sums: Floats) -> Floats:
-        clipped = sums.clip(0 if self.activation == "relu" else -self.limit, self.limit)
-        return np.tanh(clipped) if self.activation == "tanh" else clipped
+        sums = sums if math.isinf(self.limit) else sums.clip(-self.limit, self.limit)
+        return (
+            np.maximum(sums, 0) if self.activation == "relu" else np.tanh(sums) if self.activation == "tanh" else sums
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +55,7 @@ class RealNetwork:
 
     def __call__(self, observations: Floats) -> Floats:
         """For a batch, with a flat row for each observation."""
-        found = observations.clip(self.low, self.high)
+        found = np.minimum(np.maximum(observations, self.low), self.high)  # clip takes far longer on a single row
         for layer in self.layers:
             found = layer(found)
         return np.asarray(found * self.gain + self.offset)
