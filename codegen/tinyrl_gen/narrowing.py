@@ -24,6 +24,7 @@ SMALL_LAYER = 0.15  # of the weights: widening it costs little
 WORTH_A_COPY = 512  # weights: with fewer, the code of a second network takes more than its narrower weights save
 MOST_CODES = 2**24  # of observations to calibrate on
 SECOND_LOOK = 3  # times the episodes, where noise leaves a loss in doubt
+LONG_LOOK = 100_000  # steps, after which a second would take too long
 
 Scorer = Callable[[int | None], Score]  # over this many episodes, or the usual number
 
@@ -79,15 +80,18 @@ def narrowest(candidate: Candidate, problem: Problem | None, options: Options) -
 
 def _compared(model: Model, problem: Problem, original: Scorer, options: Options) -> tuple[Returns, bool]:
     """Its return, and whether that is surely kept: it may lose only half of what is tolerated."""
-    usual, files = original(None), c_files(model)
+    usual, files, simulator = original(None), c_files(model), problem.simulator
+    assert simulator
     for wanted in (None, SECOND_LOOK * usual.episodes):
         score = original(wanted)
+        began = simulator.steps
         found = checks.measure_returns(model, files, problem, options.model_copy(update={"episodes": score.episodes}))
         assert found
         returns = replace(found, original=score)
         least = score.mean - usual.tolerance / 2
         is_kept = returns.agent.mean >= max(least, min(score.mean, options.min_return or -math.inf))
-        if is_kept or options.episodes or returns.agent.mean < least - 4 * usual.standard_error:
+        is_final = options.episodes or simulator.steps - began > LONG_LOOK
+        if is_kept or is_final or returns.agent.mean < least - 4 * usual.standard_error:
             break
     return returns, is_kept
 
