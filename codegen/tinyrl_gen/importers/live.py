@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from copy import deepcopy
+from importlib import import_module
 from typing import Any
 
 import cloudpickle  # type: ignore[import-untyped]
@@ -70,8 +71,7 @@ def read_live_policy(policy: Any, discount: float | None) -> Imported:
 
 
 def read_live_module(module: Any, shape: tuple[int, ...] | None) -> Imported:
-    import torch
-
+    torch = import_module("torch")  # loaded already, and no dependency of ours
     onnx_package()
     if (weights := next(module.parameters(), None)) is None:
         raise InputError("it has no weights: give the network that chooses the action")
@@ -83,7 +83,7 @@ def read_live_module(module: Any, shape: tuple[int, ...] | None) -> Imported:
     with _evaluating(module), torch.no_grad():
         shape = _accepted_shape(module, shape, batch)
         try:
-            torch.onnx.export(module, (batch(np.zeros(shape)),), saved := io.BytesIO(), dynamo=False)  # type: ignore[arg-type]
+            torch.onnx.export(module, (batch(np.zeros(shape)),), saved := io.BytesIO(), dynamo=False)
         except Exception as error:
             remedy = "wrap it in a module whose forward() takes the observation and returns one tensor"
             raise InputError(f"PyTorch cannot trace it ({one_line(error)}): {remedy}") from error
@@ -92,7 +92,7 @@ def read_live_module(module: Any, shape: tuple[int, ...] | None) -> Imported:
             seen = draws.normal(0, 10.0 ** (sample % 3 - 1), shape)
             outputs = module(batch(seen))
             outputs = outputs.values() if isinstance(outputs, dict) else outputs
-            tensors = [outputs] if torch.is_tensor(outputs) else filter(torch.is_tensor, outputs)
+            tensors: Any = [outputs] if torch.is_tensor(outputs) else filter(torch.is_tensor, outputs)
             tolerance = max(1e-3, 20 * torch.finfo(weights.dtype).eps)
             _check(model, seen, [tensor.cpu().double().numpy() for tensor in tensors], tolerance)
     return model
