@@ -70,11 +70,11 @@ def narrowest(candidate: Candidate, problem: Problem | None, options: Options) -
     model = quantizer.at([8] * len(quantizer.layers)) if quantizer and options.bits == 8 else candidate.model
     if not (problem and original):
         return model, checks.measure_returns(model, c_files(model), problem, options) if problem else None
-    for widths in _narrow_forms(quantizer) if options.bits in (None, "auto") else ():
-        assert quantizer
-        returns, is_kept = _compared(narrow := quantizer.at(widths), problem, original, options)
-        if is_kept:
-            return narrow, returns
+    if quantizer and options.bits in (None, "auto"):
+        for narrow in map(quantizer.at, _narrow_forms(quantizer)):
+            returns, is_kept = _compared(narrow, problem, original, options)
+            if is_kept:
+                return narrow, returns
     return model, _compared(model, problem, original, options)[0]
 
 
@@ -96,9 +96,9 @@ def _compared(model: Model, problem: Problem, original: Scorer, options: Options
     return returns, is_kept
 
 
-def _narrow_forms(quantizer: Quantizer | None) -> Iterator[list[Bits]]:
-    if sizes := [layer.weights.size for layer in quantizer.layers] if quantizer else []:
-        yield [8] * len(sizes)
+def _narrow_forms(quantizer: Quantizer) -> Iterator[list[Bits]]:
+    sizes = [layer.weights.size for layer in quantizer.layers]
+    yield [8] * len(sizes)
     mixed: list[Bits] = [16 if size < SMALL_LAYER * sum(sizes) else 8 for size in sizes]
     if 8 in mixed and 16 in mixed:
         yield mixed

@@ -29,9 +29,13 @@ class RealLayer:
 
     def activate(self, sums: Floats) -> Floats:
         sums = sums if math.isinf(self.limit) else sums.clip(-self.limit, self.limit)
-        return (
-            np.maximum(sums, 0) if self.activation == "relu" else np.tanh(sums) if self.activation == "tanh" else sums
-        )
+        if self.activation == "relu":
+            return np.maximum(sums, 0)
+        return np.tanh(sums) if self.activation == "tanh" else sums
+
+    @property
+    def is_padded(self) -> bool:
+        return bool(self.sweep and any(self.sweep.padding))
 
 
 @dataclass(frozen=True, eq=False)

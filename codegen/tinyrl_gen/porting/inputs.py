@@ -8,12 +8,13 @@ from tinyrl_gen.envs.spaces import Sensor, Sensors
 from tinyrl_gen.errors import InputError
 from tinyrl_gen.fixed import ACTIVATION_LIMIT, ACTIVATION_ONE
 from tinyrl_gen.limits import MOST_ELEMENTS
-from tinyrl_gen.model import Channel, Discrete, Image, Vector
+from tinyrl_gen.model import Channel, Discrete, Image, Model, Vector
 from tinyrl_gen.model.network import InputCoding
 from tinyrl_gen.porting.calibration import Observations
 from tinyrl_gen.porting.original import UNBOUNDED, Original
 from tinyrl_gen.quantize.reshaping import Layers
 from tinyrl_gen.real import Floats, RealNetwork, by_pixel
+from tinyrl_gen.reference.conversions import Ints, encode
 from tinyrl_gen.train import coding
 
 Coding = Discrete | Vector | Image
@@ -39,7 +40,7 @@ def observation_coding(original: Original, network: RealNetwork, observations: O
             f"a signed or clipped map may have {MOST_ELEMENTS:,} elements, and this has {network.inputs:,}"
         )
     # Filters share their weights between places, so the elements of a plane share a coding. Padding needs 0 to stay 0.
-    is_padded = bool((sweep := network.layers[0].sweep) and any(sweep.padding))
+    is_padded = network.layers[0].is_padded
     samples = np.concatenate([by_plane, -by_plane.astype(float)]) if is_padded else by_plane
     planes = _readings((Sensor(),) * shape[2], samples, low[: shape[2]], high[: shape[2]])
     if (is_padded and any(plane.offset for plane in planes)) or np.unique([low, high], axis=1).shape[1] > shape[2]:
@@ -50,6 +51,11 @@ def observation_coding(original: Original, network: RealNetwork, observations: O
 
 def input_coding(observation: Coding) -> InputCoding:
     return "vector" if isinstance(observation, Vector) else "image" if isinstance(observation, Image) else "one_hot"
+
+
+def coded(model: Model, observations: Observations) -> Ints:
+    """States are their own codes. Unlike a simulator's, these images are still in real units."""
+    return encode(model.channels, observations) if model.channels else observations
 
 
 def on_codes(network: RealNetwork, observation: Coding) -> Layers:

@@ -25,7 +25,6 @@ from tinyrl_gen.porting.original import Original
 from tinyrl_gen.quantize.learners import obstacle, with_learner
 from tinyrl_gen.quantize.policies import Quantizer
 from tinyrl_gen.real import RealNetwork
-from tinyrl_gen.reference.conversions import encode
 from tinyrl_gen.runners import views
 from tinyrl_gen.train.budget import with_spare_ram_used
 from tinyrl_gen.train.masks import MaskLog
@@ -139,8 +138,7 @@ class _Porter:
             layers, ranges = outputs.giving_actions(network, layers, original.ranges, original.outputs(checked))
             model = replace(model, action_ranges=tuple(zip(*ranges.tolist(), strict=True)))
             notes = outputs.unused_range(ranges, original.ranges)
-        codes = encode(model.channels, observations) if model.channels else observations
-        quantizer = Quantizer.of(model, layers, codes)
+        quantizer = Quantizer.of(model, layers, inputs.coded(model, observations))
         reason = None if model.is_actor else obstacle(model, quantizer.layers)
         if model.deployment.learner and not (model.is_actor or reason):
             model = with_learner(model, quantizer.layers, quantizer.inputs)
@@ -162,7 +160,7 @@ class _Porter:
             steps = MASKED_STEPS if simulator.masked and isinstance(observation, Discrete) else RECORDED
             return rollout(simulator, self.original.policy(simulator), steps, derive_seed(self.options.seed, "steps"))
         actions = model.actions.first + self.original.outputs(seen).argmax(axis=1)
-        seen = encode(model.channels, seen).astype(np.uint8) if model.image else seen
+        seen = inputs.coded(model, seen).astype(np.uint8) if model.image else seen
         no_masks, zeros = np.zeros((len(seen), 0), np.uint8), np.zeros(len(seen), np.int64)
         return Experience(seen, no_masks, actions, zeros.astype(float), np.roll(seen, -1, axis=0), no_masks, zeros)
 

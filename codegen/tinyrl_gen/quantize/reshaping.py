@@ -22,7 +22,7 @@ def pruned(layers: Layers, low: Floats, high: Floats) -> Layers:
         for at in range(len(found) - 1):
             least, most = _output_bounds(found[at], *bounds)
             outgoing = _by_source(found[at + 1], found[at])
-            is_padded = (sweep := found[at + 1].sweep) and any(sweep.padding)  # a constant then differs at the edges
+            is_padded = found[at + 1].is_padded  # a constant then differs at the edges
             sway = (np.maximum(most, -least) if is_padded else most - least) * abs(outgoing).max(axis=(0, 1))
             kept = sway > NEGLIGIBLE * sway.max()
             kept[sway.argmax()] = True
@@ -88,7 +88,7 @@ def _selected(below: RealLayer, above: RealLayer, neurons: NDArray[np.intp]) -> 
 
 def _output_bounds(layer: RealLayer, low: Floats, high: Floats) -> tuple[Floats, Floats]:
     """From those of each element, or of each plane of a map."""
-    if layer.sweep and any(layer.sweep.padding):
+    if layer.is_padded:
         low, high = low.clip(max=0), high.clip(min=0)
     low, high = (np.resize(bound, layer.weights.shape[1]) for bound in (low, high))
     middle, radius = layer.weights @ (low + high) / 2 + layer.biases, abs(layer.weights) @ (high - low) / 2
